@@ -1,0 +1,1 @@
+"""Editors change crops. They know nothing of files, time or cameras."""

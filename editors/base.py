@@ -1,0 +1,76 @@
+"""The interface that every editor offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from jaxtyping import Bool, Float32
+
+Picture = Float32[np.ndarray, "height width 3"]
+"""sRGB, 0 to 1."""
+Mask = Bool[np.ndarray, "height width"]
+Matte = Float32[np.ndarray, "height width"]
+"""Coverage, 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A crop around the reference's subject."""
+
+    picture: Picture
+    mask: Mask
+
+
+@dataclass(frozen=True)
+class Look:
+    """What a subject should become. An editor is built for one look and prepares it once."""
+
+    references: tuple[Reference, ...] = ()
+    strength: float = 1.0
+    prompt: str = ""
+    reference_prompt: str = ""
+    edit_prompt: str = ""
+    edit_words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EditRequest:
+    """One crop to edit, at the source's resolution and of any shape. All arrays share its size."""
+
+    source: Picture
+    mask: Mask
+    seed: int = 0
+    weights: tuple[float, ...] | None = None
+    """How much each reference should serve this view; equal if absent."""
+    start: Picture | None = None
+    """An earlier edit to go on from."""
+    settled: Mask | None = None
+    """The pixels of `start` that must stay."""
+    room: Mask | None = None
+    """How far the outline may move; it stays where it is if absent."""
+    draw_seed: int = 0
+    """Seeds the draws among references. Views of one subject share it, or a clip would jitter."""
+
+
+@dataclass(frozen=True)
+class EditResult:
+    """The edited crop, at the request's size. Colours stay usable a few pixels past the mask, for feathering."""
+
+    picture: Picture
+    mask: Mask | None = None
+    """Where the edit is, if that is not the request's mask."""
+    figures: dict[str, Picture] = field(default_factory=dict)
+    """Views of the editor's inner workings by name, if it was built to record them."""
+
+
+class Editor(Protocol):
+    @property
+    def unet_evaluations(self) -> int:
+        """Samples, not batches, that went through a UNet so far."""
+
+    def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
+        """Edit independent crops; each result is what its request gives alone."""
+
+    def seconds_per_view(self) -> float:
+        """A rough cost of one crop on this machine, quick to obtain."""

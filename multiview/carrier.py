@@ -1,0 +1,57 @@
+"""How an edit gets from key views to the rest: the one place where a clip and a scene differ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from editors.base import Mask
+from multiview.layers import Layer, ViewEdit
+from multiview.run import Run
+from multiview.settings import Subject
+from multiview.views import Views
+
+
+class Masks(Protocol):
+    """A subject's mask in every view, at that view's size, read on demand; all False where it is absent."""
+
+    key: str
+    """Differs whenever the masks do."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Mask: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    """A subject, found in every view."""
+
+    views: Views
+    subject: Subject
+    masks: Masks
+    """The region to edit: `invert` is already applied, `grow` is not."""
+    anchor: int
+    """The view in which the user selected it."""
+    painted: tuple[int, ...]
+    """The views that the user finished by hand."""
+    run: Run
+
+
+class Carrier(Protocol):
+    def plan(self) -> Sequence[int]:
+        """The key views, in the order in which to edit them. They include the painted ones."""
+
+    def mask(self, index: int) -> Mask:
+        """The region to edit in a key view."""
+
+    def start(self, index: int) -> Layer | None:
+        """What is already edited, seen from this key view. Alpha above one half marks the settled pixels."""
+
+    def settle(self, index: int, edit: ViewEdit) -> None:
+        """Take in a key view's finished edit."""
+
+    def carry(self, index: int) -> ViewEdit:
+        """Any view's edit, once all key views are settled."""
+
+
+MakeCarrier = Callable[[Target], Carrier]

@@ -1,0 +1,65 @@
+"""Boxes, and the masks and pictures inside them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from editors.base import Mask
+
+
+class Box(NamedTuple):
+    """Whole pixels; the far edges are excluded."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    @classmethod
+    def around(cls, mask: Mask) -> "Box":
+        """The tight box; it is empty if the mask is."""
+        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+        return cls(x, y, x + width, y + height)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return max(0, self.x1 - self.x0), max(0, self.y1 - self.y0)
+
+    @property
+    def is_empty(self) -> bool:
+        return 0 in self.size
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y0, self.y1), slice(self.x0, self.x1)
+
+    def padded(self, pixels: int) -> "Box":
+        return Box(self.x0 - pixels, self.y0 - pixels, self.x1 + pixels, self.y1 + pixels)
+
+    def clipped(self, size: tuple[int, int]) -> "Box":
+        """The part inside a picture of this width and height."""
+        return self.intersection(Box(0, 0, *size))
+
+    def intersection(self, other: "Box") -> "Box":
+        x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
+        return Box(x0, y0, max(x0, min(self.x1, other.x1)), max(y0, min(self.y1, other.y1)))
+
+    def union(self, other: "Box") -> "Box":
+        if self.is_empty or other.is_empty:
+            return other if self.is_empty else self
+        return Box(min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1))
+
+    def within(self, outer: "Box") -> "Box":
+        """This box in the coordinates of a crop."""
+        return Box(self.x0 - outer.x0, self.y0 - outer.y0, self.x1 - outer.x0, self.y1 - outer.y0)
+
+
+def reframe(values: np.ndarray, old: Box, new: Box) -> np.ndarray:
+    """What filled `old`, as seen through `new`; zero elsewhere."""
+    result = np.zeros((*new.size[::-1], *values.shape[2:]), values.dtype)
+    shared = old.intersection(new)
+    if not shared.is_empty:
+        result[shared.within(new).slices] = values[shared.within(old).slices]
+    return result

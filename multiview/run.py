@@ -1,0 +1,95 @@
+"""One job's context: its settings, its files, its stored work, and what it reports."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from editors.base import Mask, Picture
+from multiview.settings import Settings
+from multiview.store import Store
+from multiview.views import Views
+
+if TYPE_CHECKING:
+    from editors.devices import Compute
+
+T = TypeVar("T")
+
+
+class Files(Protocol):
+    """Opens the files that settings name; the pipeline itself knows no format."""
+
+    def picture(self, path: Path) -> tuple[Picture, Mask | None]:
+        """An upright sRGB picture, and where it is opaque if parts of it are not."""
+
+    def mask(self, path: Path) -> Mask: ...
+
+    def matching(self, folder: Path, views: Views) -> list[Path]:
+        """The folder's picture for each view: by name, or else in natural order."""
+
+
+class Progress:
+    """Hears how a job is going. Raising from a method cancels the job; finished stages stay stored."""
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        pass
+
+    def say(self, message: str) -> None:
+        pass
+
+
+@dataclass
+class Run:
+    settings: Settings
+    files: Files
+    progress: Progress = field(default_factory=Progress)
+    store: Store = field(default_factory=Store)
+    record_figures: bool = False
+    figures: dict[str, Picture] = field(default_factory=dict)
+    """What the editors showed of their workings on the first view they edited, if `record_figures` is set."""
+    key_views: set[int] = field(default_factory=set)
+    unet_evaluations: int = 0
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _stages: list[str] = field(default_factory=list)
+
+    @cached_property
+    def compute(self) -> "Compute":
+        from editors.devices import choose_compute
+
+        return choose_compute(self.settings.device, self.settings.precision)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Count the time inside toward one stage, and not toward a stage around it."""
+        self._stages.append(name)
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            spent = time.perf_counter() - began
+            self.seconds[self._stages.pop()] += spent
+            if self._stages:
+                self.seconds[self._stages[-1]] -= spent
+
+    def counting(self, stage: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+        """The items, reporting progress as each is finished with."""
+        if total is None:
+            assert isinstance(items, Sized)
+            total = len(items)
+        self.progress.advance(stage, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            self.progress.advance(stage, done, total)
+
+    def report(self, views: int) -> dict[str, Any]:
+        return {
+            "settings": self.settings.model_dump(mode="json"),
+            "seconds": {stage: round(spent, 3) for stage, spent in self.seconds.items()},
+            "views": views,
+            "key_views": sorted(self.key_views),
+            "unet_evaluations": self.unet_evaluations,
+        }

@@ -1,0 +1,231 @@
+"""The one settings schema behind YAML, the command line, the page and the nerfstudio plugin."""
+
+import difflib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+
+from editors.errors import VisCtrlError
+from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
+
+PRESETS = ("visctrl", "paper", "light", "victoria")
+
+
+class Hint(Schema):
+    """Where the subject is in one view, in pixels of the upright picture."""
+
+    at: int | str = 0
+    """The frame or view that the box, points or mask refer to: its number from 0, or its file name."""
+    box: tuple[float, float, float, float] | None = None
+    """A box around the subject: X0 Y0 X1 Y1."""
+    point: tuple[tuple[float, float], ...] = ()
+    """Points on the subject: X Y."""
+    exclude: tuple[tuple[float, float], ...] = ()
+    """Points that are not on the subject: X Y."""
+    mask: Path | None = None
+    """The subject's mask in that view, or a folder with a mask for every view."""
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _number_if_digits(cls, value: Any) -> Any:
+        return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+    @field_validator("point", "exclude", mode="before")
+    @classmethod
+    def _one_point_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, list | tuple) and value and isinstance(value[0], int | float) else value
+
+
+class Subject(Hint):
+    """One thing to edit, and what it should become."""
+
+    subject: str = ""
+    """What to edit, in words. With no words, box, point or mask: the most prominent subject."""
+    corrections: tuple[Hint, ...] = ()
+    """Where the subject is in further views."""
+    invert: bool = False
+    """Edit everything except the subject."""
+    grow: int = Field(0, ge=0, le=2048)
+    """How many pixels past the subject an edit may change its outline or add to it."""
+    feather: float = Field(1.0, ge=0, le=512)
+    """How soft the edit's edge is, in pixels."""
+    reference: tuple[Path, ...] = ()
+    """Photos of the look to give the subject."""
+    reference_mask: tuple[Path, ...] = ()
+    """The subject in each reference; otherwise its alpha channel, otherwise found automatically."""
+    strength: float = Field(1.0, ge=0, le=1)
+    """How far the subject moves toward the reference, from 0 (unchanged) to 1."""
+    prompt: str = ""
+    """What the source shows."""
+    reference_prompt: str = ""
+    """What the reference shows."""
+    edit_prompt: str = ""
+    """What a text edit should show. Without a reference, this selects the victoria preset."""
+    edit_words: tuple[str, ...] = ()
+    """The words of the edit prompt that are the edit; by default, those that the prompt lacks."""
+    keyframe: tuple[tuple[int, Path], ...] = ()
+    """Your own finished version of view N, carried through the rest: N PICTURE."""
+    start_from: Path | None = None
+    """A folder of views that another tool edited, to start from."""
+
+    @field_validator("reference", "reference_mask", mode="before")
+    @classmethod
+    def _one_path_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Path) else value
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether the user said what to edit."""
+        return bool(self.subject or self.box or self.point or self.mask or self.corrections)
+
+
+class TrackingSettings(Schema):
+    """How subjects are found and followed."""
+
+    model: str = "facebook/sam2.1-hiera-tiny"
+    """The SAM 2.1 model that selects and tracks: a hub id or a folder."""
+    detector: str = "IDEA-Research/grounding-dino-tiny"
+    """The model that finds a subject from words: Grounding DINO, OWLv2 or DETR."""
+    features: str = "facebook/dinov2-small"
+    """The DINOv2 model that matches parts and finds the most prominent subject."""
+
+
+class Settings(Subject):
+    """Everything that decides an edit. Values left out come from the preset."""
+
+    preset: str = "visctrl"
+    """visctrl, paper, light, victoria, or your own YAML file."""
+    subjects: Path | tuple[Subject, ...] = ()
+    """A YAML file with several subjects, or with selections and corrections on several views."""
+    editor: Literal["visctrl", "patch", "victoria"] = "visctrl"
+    """The method that edits a view; the preset chooses it."""
+    every_view: bool = False
+    """Edit each view with the editor instead of carrying key views."""
+    model: str = "stable-diffusion-v1-5/stable-diffusion-v1-5"
+    """The diffusion model: a hub id, a diffusers folder or a single .safetensors file."""
+    sam: Path | None = None
+    """An original SAM .pth file, to select with in place of SAM 2.1."""
+    device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+    """cpu, cuda or mps; by default the best present."""
+    precision: Literal["float32", "bfloat16", "float16"] | None = None
+    """The networks' precision; by default the best for the device."""
+    seed: int = Field(0, ge=0)
+    """Seeds everything that is drawn at random."""
+    tracking: TrackingSettings = TrackingSettings()
+    visctrl: VisCtrlSettings = VisCtrlSettings()
+    victoria: VictoriaSettings = VictoriaSettings()
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise VisCtrlError(explain(error, type(self))) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        by_text = values.get("edit_prompt") and not values.get("reference")
+        preset = str(values.get("preset") or ("victoria" if by_text else "visctrl"))
+        return _merged(_read_preset(preset), {**values, "preset": preset})
+
+    def replace(self, **values: Any) -> Self:
+        """A checked copy with some values changed. Another preset fills only what was not set before."""
+        return type(self)(**_merged(self.model_dump(exclude_unset=True), values))
+
+    def all_subjects(self) -> tuple[Subject, ...]:
+        """The job's subjects. What a listed subject leaves out of its look, it takes from these settings."""
+        own = self.model_dump(include=set(Subject.model_fields))
+        listed = _read_subjects(self.subjects) if isinstance(self.subjects, Path) else self.subjects
+        if not listed:
+            return (Subject(**own),)
+        if self.is_selected:
+            raise VisCtrlError("--subjects selects the subjects. Move --box, --point, --mask and --subject into it.")
+        return tuple(_inheriting(subject, own) for subject in listed)
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file's plain data."""
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise VisCtrlError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    except yaml.YAMLError as error:
+        raise VisCtrlError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def explain(error: ValidationError, schema: type[BaseModel]) -> str:
+    """The first fault in one line, with the nearest real name for a misspelt one."""
+    # Each branch of a union reports its own fault; the deepest is the branch that the user meant.
+    fault = max(error.errors(), key=lambda each: len(each["loc"]))
+    place = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
+    if fault["type"] != "extra_forbidden":
+        return f"Setting '{'.'.join(place)}' can't be {fault['input']!r}: {fault['msg'].lower()}."
+    nearest = difflib.get_close_matches(place[-1], _names_in(schema), n=1)
+    fix = f"Did you mean '{nearest[0]}'?" if nearest else "See --help for the settings."
+    return f"There is no setting '{'.'.join(place)}'. {fix}"
+
+
+def _names_in(annotation: Any) -> list[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        return [*fields, *(name for field in fields.values() for name in _names_in(field.annotation))]
+    return [name for part in get_args(annotation) for name in _names_in(part)]
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for name, value in over.items():
+        if isinstance(value, BaseModel):
+            value = value.model_dump(exclude_unset=True)
+        nested = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
+        merged[name] = _merged(base[name], value) if nested else value
+    return merged
+
+
+def _read_preset(name: str) -> dict[str, Any]:
+    if name in PRESETS:
+        return yaml.safe_load((resources.files("multiview.presets") / f"{name}.yaml").read_bytes())
+    path = Path(name)
+    if not path.is_file():
+        raise VisCtrlError(f"There is no preset '{name}'. Use {', '.join(PRESETS)} or the path of a YAML file.")
+    values = read_yaml(path) or {}
+    if not isinstance(values, dict):
+        raise VisCtrlError(f"{path} must hold settings as 'name: value' lines.")
+    base = values.get("preset", "visctrl")
+    if base not in PRESETS:
+        raise VisCtrlError(f"{path} builds on preset '{base}'. Use one of {', '.join(PRESETS)}.")
+    return _merged(_read_preset(base), with_paths_from(path.parent, values))
+
+
+def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:
+    """Settings read from a file, with the paths in them taken from that file's folder."""
+    if isinstance(value, dict):
+        return {key: with_paths_from(folder, item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_paths_from(folder, item, name) for item in value]
+    names_a_file = name in {"mask", "reference", "reference_mask", "keyframe", "start_from", "subjects", "sam"}
+    return folder / Path(value).expanduser() if names_a_file and isinstance(value, str) else value
+
+
+def _read_subjects(path: Path) -> tuple[Subject, ...]:
+    listed = with_paths_from(path.parent, read_yaml(path))
+    if isinstance(listed, dict):
+        listed = listed.get("subjects", [listed])
+    if not isinstance(listed, list) or not listed:
+        raise VisCtrlError(f"{path} must hold a list of subjects, such as '- {{box: [0, 0, 9, 9], reference: a.jpg}}'.")
+    try:
+        return tuple(Subject.model_validate(each) for each in listed)
+    except ValidationError as error:
+        raise VisCtrlError(f"{path}: {explain(error, Subject)}") from None
+
+
+def _inheriting(subject: Subject, shared: dict[str, Any]) -> Subject:
+    own = subject.model_dump(exclude_unset=True)
+    # The shared masks belong to the shared references.
+    return Subject(**shared | ({"reference_mask": ()} if "reference" in own else {}) | own)

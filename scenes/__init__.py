@@ -1,0 +1,1 @@
+"""What gets edited: photos, clips, captures and splats."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real clips, references and captures."""
+    folder = os.environ.get("VISCTRL_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set VISCTRL_TEST_DATA to the folder of test data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VISCTRL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -1,0 +1,36 @@
+"""Give a subject in a photo, a clip or a 3D Gaussian scene the look of a reference photo, with no training."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from editors.errors import VisCtrlError
+    from multiview.run import Progress
+    from multiview.settings import Settings, Subject
+    from visctrl.api import edit_image, edit_video
+    from visctrl.evaluation import evaluate
+    from visctrl.scene import edit_scene
+
+__all__ = ["Progress", "Settings", "Subject", "VisCtrlError", "edit_image", "edit_scene", "edit_video", "evaluate"]
+
+# Imported on first use, so that `visctrl --help` does not wait for torch.
+_HOMES = {
+    "Progress": "multiview.run",
+    "Settings": "multiview.settings",
+    "Subject": "multiview.settings",
+    "VisCtrlError": "editors.errors",
+    "edit_image": "visctrl.api",
+    "edit_scene": "visctrl.scene",
+    "edit_video": "visctrl.api",
+    "evaluate": "visctrl.evaluation",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'visctrl' has no attribute '{name}'")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

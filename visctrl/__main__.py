@@ -1,0 +1,5 @@
+"""`python -m visctrl` is the `visctrl` command."""
+
+from visctrl.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""What the terminal shows while a job runs: bars with the time remaining, and none of the libraries' chatter."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from multiview.run import Progress
+
+
+class Bars(Progress):
+    """One bar a stage."""
+
+    def __init__(self, display: bars.Progress) -> None:
+        self._display = display
+        self._tasks: dict[str, bars.TaskID] = {}
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        if stage not in self._tasks:
+            self._tasks[stage] = self._display.add_task(stage, total=total)
+        elif done == 0:
+            self._display.reset(self._tasks[stage], total=total)
+        self._display.update(self._tasks[stage], completed=done, total=total)
+
+    def say(self, message: str) -> None:
+        self._display.console.print(message)
+
+
+def console(stderr: bool = False) -> Console:
+    """A console on which brackets and colons in users' paths stay as they are."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    screen = console(stderr=True)
+    # A diffusion model on a CPU can take minutes a view, far longer than rich's 30 s window for its estimate.
+    with bars.Progress(*columns, console=screen, speed_estimate_period=3600, disable=not screen.is_terminal) as display:
+        yield Bars(display)
+
+
+def quieten_libraries() -> None:
+    """Must run before they are imported. Download bars stay: a model can be gigabytes."""
+    warnings.simplefilter("ignore")
+    for library in ("TRANSFORMERS", "DIFFUSERS", "HF_HUB"):
+        os.environ.setdefault(f"{library}_VERBOSITY", "error")

@@ -1,0 +1,210 @@
+"""Opening photos and clips as views, and writing their edits."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from fractions import Fraction
+from itertools import chain, permutations, repeat
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import Any
+
+import cv2
+import numpy as np
+
+from editors.errors import VisCtrlError
+from multiview.layers import ViewEdit
+from multiview.views import Frame, SequenceViews, Views
+from scenes.media.outputs import atomic_output, check_output
+from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of
+from scenes.media.rasters import MAX_FRAME_PIXELS, MAX_FRAMES, Still, check_frames, check_pixels
+from scenes.media.stills import FORMATS, check_picture_suffix, write_still
+from scenes.media.video import sinks
+from scenes.media.video.encoder import choose_encoding, encoder
+from scenes.media.video.planes import video_frame
+from scenes.media.video.reader import VideoViews
+from scenes.media.video.timeline import DEFAULT_RATE, Timeline
+
+_FRAMES_IN_FLIGHT = 3
+
+
+def open_photo(path: Path) -> Views:
+    views = PictureViews([Path(path)])
+    views.size(0)
+    return views
+
+
+def open_clip(
+    source: str | PathLike[str] | Sequence[Any] | Views,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> Views:
+    """A video file, a folder of frames or any sequence of frames; with `start` or `end` (seconds), that part of it."""
+    if fps is not None and not 0.01 <= fps <= 1000:
+        raise VisCtrlError(f"--fps can't be {fps}. Give the frames a second, from 0.01 to 1000.")
+    if isinstance(source, str | PathLike):
+        views = _open_folder(Path(source)) if Path(source).is_dir() else _open_file(Path(source), fps)
+    else:
+        views = source if isinstance(source, Views) else SequenceViews(source)
+        fps = fps or getattr(source, "get_avg_fps", lambda: None)()
+    if fps and not isinstance(views, VideoViews):
+        views.timeline = Timeline.even(len(views), _exact_rate(fps))  # type: ignore[attr-defined]
+    if start is None and end is None:
+        return views
+    timeline = timeline_of(views)
+    first, stop = timeline.first_from(start or 0), timeline.first_from(math.inf if end is None else end)
+    if first >= stop or (start or 0) < 0:
+        length = timeline.seconds(-1) - timeline.seconds(0)
+        raise VisCtrlError(
+            f"No frame lies between --start and --end. Give rising times from 0 to {length:.2f} seconds."
+        )
+    return Part(views, first, stop)
+
+
+def _open_file(path: Path, fps: float | None) -> Views:
+    if path.suffix.lower() in FORMATS and path.is_file():
+        raise VisCtrlError(f"{path} is a picture. Use 'visctrl image', or give the folder that holds the frames.")
+    views = VideoViews(path)
+    if fps:
+        raise VisCtrlError(f"--fps is for folders of frames; {path} keeps its own timing. Leave --fps out.")
+    return views
+
+
+def _open_folder(folder: Path) -> Views:
+    views = PictureViews(list_pictures(folder))
+    check_frames(folder, len(views))
+    check_pixels(views.paths[0], views.size(0), MAX_FRAME_PIXELS)
+    for index, path in enumerate(views.paths[1:], 1):
+        if views.size(index) != views.size(0):
+            sizes = ["{}x{}".format(*views.size(each)) for each in (index, 0)]
+            raise VisCtrlError(f"{path} is {sizes[0]} but {views.name(0)} is {sizes[1]}. Keep only the frames there.")
+        if path.stem == PurePath(views.name(index - 1)).stem:
+            raise VisCtrlError(f"{path} and {views.name(index - 1)} are the same frame. Keep one kind of file there.")
+    return views
+
+
+def _exact_rate(fps: float) -> Fraction:
+    """29.97 and its like mean 30000/1001."""
+    ntsc = Fraction(round(fps) * 1000, 1001)
+    return ntsc if abs(ntsc - fps) < min(0.005, abs(round(fps) - fps)) else Fraction(fps).limit_denominator(1001)
+
+
+def timeline_of(views: Views) -> Timeline:
+    if isinstance(views, Part):
+        return timeline_of(views.whole).part(views.first, views.stop)
+    return getattr(views, "timeline", None) or Timeline.even(len(views), DEFAULT_RATE)
+
+
+def frame_rate(views: Views) -> float:
+    """The mean frames a second."""
+    timeline = timeline_of(views)
+    return len(timeline) / (timeline.seconds(-1) - timeline.seconds(0))
+
+
+def write_photo(
+    views: Views,
+    edit: ViewEdit | Callable[[], ViewEdit],
+    path: Path,
+    *,
+    save_masks: Path | None = None,
+    save_layer: Path | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write the edited photo. If `edit` is a function, it is called once the outputs are checked and locked."""
+    check_picture_suffix(Path(path))
+    if save_layer and Path(save_layer).suffix.lower() not in ("", ".png"):
+        raise VisCtrlError(f"Can't save a photo's layer as '{save_layer}'. Name a .png file or a folder.")
+    name = f"{PurePath(views.name(0)).stem}.png"
+    with ExitStack() as stack:
+        photo, masks, layer = _claim(stack, views, (path, save_masks, save_layer), overwrite)
+        assert photo
+        edit = edit() if callable(edit) else edit
+        still = raster_of(views, 0).still()
+        write_still(photo, still.under(edit.layer))
+        if masks:
+            masks.mkdir()
+            sinks.write_mask(masks / name, edit)
+        if layer:
+            layer = layer if layer.suffix else layer / name
+            layer.parent.mkdir(exist_ok=True)
+            write_still(layer, sinks.layer_still(still, edit, still.is_deep))
+
+
+def write_clip(
+    views: Views,
+    edits: Iterable[ViewEdit] | Callable[[], Iterable[ViewEdit]],
+    path: Path,
+    *,
+    codec: str | None = None,
+    save_masks: Path | None = None,
+    save_layer: Path | None = None,
+    only_part: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write a video file, or PNG frames if `path` has no suffix, from one edit for each view.
+
+    Where `views` is part of a clip, the rest is written unchanged unless `only_part` is set. If `edits` is a function,
+    it is called once the outputs are checked and locked.
+    """
+    part = views if isinstance(views, Part) else Part(views, 0, len(views))
+    numbers = range(part.first, part.stop) if only_part else range(len(part.whole))
+    reel = sinks.Reel(part.whole, numbers, timeline_of(views if len(numbers) < len(part.whole) else part.whole))
+    with ExitStack() as stack:
+        # All are finished before any is renamed.
+        clip, masks, layer = _claim(stack, part.whole, (path, save_masks, save_layer), overwrite)
+        assert clip
+        outlets = [stack.enter_context(sinks.picture_sink(reel, clip, codec))]
+        outlets += [stack.enter_context(sinks.mask_sink(reel, masks))] if masks else []
+        outlets += [stack.enter_context(sinks.layer_sink(reel, layer))] if layer else []
+        untouched = ViewEdit(None, np.zeros(views.size(0)[::-1], bool))
+        before, after = repeat(untouched, part.first - numbers.start), repeat(untouched, numbers.stop - part.stop)
+        every_edit = chain(before, edits() if callable(edits) else edits, after)
+        _in_background(_writes(reel, every_edit, outlets))
+
+
+def _writes(reel: sinks.Reel, edits: Iterable[ViewEdit], outlets: list[sinks.Sink]) -> Iterator[Callable[[], object]]:
+    for index, edit in zip(reel.numbers, edits, strict=True):
+        if reel.views.size(index) != reel.views.size(0):
+            raise VisCtrlError(f"Frame {index} differs in size from frame 0. Give frames of one size.")
+        item = index, raster_of(reel.views, index), edit
+        yield lambda item=item: [outlet(*item) for outlet in outlets]  # type: ignore[misc]
+
+
+def _in_background(tasks: Iterable[Callable[[], object]]) -> None:
+    """Do the tasks in order on another thread, so that compositing and encoding overlap with making the next edits."""
+    with ThreadPoolExecutor(1, "visctrl-write") as worker:
+        pending: deque[Future[object]] = deque()
+        for task in tasks:
+            pending.append(worker.submit(task))
+            if len(pending) > _FRAMES_IN_FLIGHT:
+                pending.popleft().result()
+        for each in pending:
+            each.result()
+
+
+def _claim(stack: ExitStack, views: Views, paths: Sequence[Path | None], overwrite: bool) -> list[Path | None]:
+    """Check and lock the outputs that are asked for, and give their temporary paths."""
+    inputs = views.paths if isinstance(views, PictureViews) else [views.path] if isinstance(views, VideoViews) else []
+    for inner, outer in permutations([Path(path) for path in paths if path], 2):
+        if inner.resolve().is_relative_to(outer.resolve()):
+            raise VisCtrlError(f"The outputs {outer} and {inner} overlap. Give each a place of its own.")
+    for path in filter(None, paths):
+        check_output(path, inputs, overwrite)
+    return [stack.enter_context(sinks.frames_output(Path(path), overwrite)) if path else None for path in paths]
+
+
+def write_frames(frames: Iterable[Frame], path: Path, fps: float, *, overwrite: bool = True) -> None:
+    """A silent film that plays in any browser. An odd width or height gains a pixel."""
+    with atomic_output(path, overwrite) as temporary:
+        even = (cv2.copyMakeBorder(f, 0, len(f) % 2, 0, f.shape[1] % 2, cv2.BORDER_REPLICATE) for f in frames)
+        pictures = (video_frame(Still(frame), None) for frame in even)
+        first = next(pictures)
+        # The length is not known, and the timeline only has to be long enough.
+        with encoder(
+            temporary, choose_encoding(temporary, first), Timeline.even(MAX_FRAMES, _exact_rate(fps))
+        ) as write:
+            for picture in chain([first], pictures):
+                write(picture)

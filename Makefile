@@ -14,13 +14,23 @@ install: .venv/installed
 	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode --no-deps -r requirements.lock -e .
 	touch $@
 
+# spaCy's English model is on no Python index: it comes from conda-forge where micromamba is present, else from spaCy.
+.venv/parser: | .venv/installed
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --no-deps --prefix $(CURDIR)/.venv/conda -c conda-forge spacy-model-en_core_web_sm=3.8
+	dirname $$(find $(CURDIR)/.venv/conda -name 'en_core_web_sm-*.dist-info') > $$(echo .venv/lib/python*/site-packages)/parser.pth
+else
+	$(BIN)/python -m spacy download en_core_web_sm
+endif
+	touch $@
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+test: lint .venv/parser
 	$(BIN)/pytest
 
 lock: | .venv/bin/uv

@@ -1,6 +1,7 @@
 """Between a crop of any size and the picture that the model sees."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Self
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import EditRequest, Mask, Matte, Picture
+from editors.filters import blur, fill, grow, luminance, ramp, resize
 
 MARGIN = 0.07
 """The white border around a cut-out, as a share of its longer side."""
@@ -46,7 +48,7 @@ class Canvas:
 
     def place(self, values: np.ndarray, ground: float = 0.0) -> np.ndarray:
         placed = np.full((*self.shape, *values.shape[2:]), ground, np.float32)
-        placed[self.inner] = resized(values[self.window], placed[self.inner].shape)
+        placed[self.inner] = _resized(values[self.window], placed[self.inner].shape)
         return placed
 
     def cut_out(self, picture: Picture, mask: Mask) -> Picture:
@@ -55,22 +57,22 @@ class Canvas:
     def lift(self, values: np.ndarray) -> np.ndarray:
         """The inverse of `place`; past the window, its edge repeats."""
         rows, columns = self.window
-        lifted = resized(values[self.inner], (rows.stop - rows.start, columns.stop - columns.start))
+        lifted = _resized(values[self.inner], (rows.stop - rows.start, columns.stop - columns.start))
         border = rows.start, self.crop[0] - rows.stop, columns.start, self.crop[1] - columns.stop
         return cv2.copyMakeBorder(lifted, *border, cv2.BORDER_REPLICATE)
 
     def lost_grain(self, picture: Picture) -> Matte:
         """The changes of brightness that are too fine for the model's picture."""
-        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        grey = luminance(picture)
         grain = np.zeros_like(grey)
-        if grey[self.window].size > np.empty(self.shape)[self.inner].size:
+        if grey[self.window].size > prod(side.stop - side.start for side in self.inner):
             grain[self.window] = (grey - self.lift(self.place(grey)))[self.window]
-        return grain
+        # Strong changes are the edges of the old pattern, which would show through the new one.
+        return grain * ramp(blur(np.abs(grain), 1), 0.05, 0.02)
 
 
-def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    method = cv2.INTER_AREA if shape[0] * shape[1] < values.shape[0] * values.shape[1] else cv2.INTER_CUBIC
-    return cv2.resize(values.astype(np.float32), (shape[1], shape[0]), interpolation=method).clip(0, 1)
+def _resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return resize(values.astype(np.float32), (shape[1], shape[0]), cv2.INTER_CUBIC).clip(0, 1)
 
 
 def reach(request: EditRequest) -> Mask:
@@ -120,16 +122,8 @@ def paste_back(request: EditRequest, canvas: Canvas, decoded: Picture, faintest:
     if request.room is None:
         return picture, request.mask
     outline = (canvas.lift(subject) > 0.5) & reach(request)
-    vacated = (canvas.lift(ndimage.distance_transform_edt(~subject) > RIM) > 0.5) & request.mask
-    if vacated.any():
-        picture = np.where(outline[..., None], picture, _surroundings(request))
+    # Where the outline drew back by more than the rim, the surroundings close in.
+    vacated = canvas.lift(~grow(subject, RIM)) > 0.5
+    if (vacated & request.mask).any():
+        picture[vacated] = fill(request.source, ~grow(request.mask, RIM))[vacated]
     return picture, outline | request.mask
-
-
-def _surroundings(request: EditRequest) -> Picture:
-    """The crop with its subject painted out, for the places that a smaller outline uncovers."""
-    hole = ndimage.binary_dilation(request.mask, iterations=2)
-    small = tuple(max(2, round(side * min(1, 256 / max(hole.shape)))) for side in hole.shape)
-    known = (resized(request.source, small) * 255).round().astype(np.uint8)
-    painted = cv2.inpaint(known, (resized(hole, small) > 0).astype(np.uint8), 3, cv2.INPAINT_TELEA)
-    return np.where(hole[..., None], resized(painted / 255, hole.shape), request.source)

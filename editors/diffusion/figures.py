@@ -7,36 +7,25 @@ import cv2
 import numpy as np
 import torch
 from jaxtyping import Float
-from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
 from editors.base import Picture
 from editors.diffusion.attention import Features, attention_map, queries_and_keys, recording
 from editors.diffusion.backbone import Backbone, Denoiser
 from editors.diffusion.ddim import Latents
+from editors.sheets import sheet
 
-TILE, GAP, HEADING, SIDE = 256, 4, 26, 90
+Tile = tuple[str, Picture]
+
+TILE_HEIGHT = 256
 COMPONENTS = 5
 TIMESTEP = 401
 """Attention is shown halfway: the layout is decided, and noise does not hide it."""
 
 
-def sheet(tiles: Sequence[Sequence[Picture]], columns: Sequence[str], rows: Sequence[str] = ()) -> Picture:
-    """Rows of pictures of one shape, with headings. A row may be short."""
-    shape = tiles[0][0].shape[:2]
-    height, width = (max(1, round(side * TILE / max(shape))) for side in shape)
-    left = SIDE if rows else 0
-    page = Image.new("RGB", (left + len(columns) * (width + GAP), HEADING + len(tiles) * (height + GAP)), "gainsboro")
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(16)
-    for number, label in enumerate(columns):
-        pen.text((left + number * (width + GAP) + width / 2, HEADING / 2), label, "black", font, "mm")
-    for number, label in enumerate(rows):
-        pen.text((left / 2, HEADING + number * (height + GAP) + height / 2), label, "black", font, "mm")
-    for y, row in enumerate(tiles):
-        for x, picture in enumerate(row):
-            tile = Image.fromarray((picture.clip(0, 1) * 255).round().astype(np.uint8)).resize((width, height))
-            page.paste(tile, (left + x * (width + GAP), HEADING + y * (height + GAP)))
-    return np.asarray(page, np.float32) / 255
+def figure(rows: Sequence[Sequence[Tile]]) -> Picture:
+    tiles = [[(label, (picture * 255).round().astype(np.uint8)) for label, picture in row] for row in rows]
+    return sheet(tiles, TILE_HEIGHT) / np.float32(255)
 
 
 def heat(values: Float[Tensor, "height width"]) -> Picture:
@@ -56,10 +45,11 @@ def positions_of(span: tuple[int, int], pieces: Sequence[tuple[int, int]]) -> tu
     return tuple(position for position, (start, end) in enumerate(pieces) if start < span[1] and end > span[0])
 
 
-def word_tiles(backbone: Backbone, maps: Tensor, prompt: str) -> list[Picture]:
+def word_tiles(backbone: Backbone, maps: Tensor, prompt: str) -> list[Tile]:
     """A tile for each of the prompt's space-separated words."""
     pieces = backbone.pieces(prompt)
-    return [heat(maps[list(positions_of(word.span(), pieces))].sum(0)) for word in re.finditer(r"\S+", prompt)]
+    words = re.finditer(r"\S+", prompt)
+    return [(word[0], heat(maps[list(positions_of(word.span(), pieces))].sum(0))) for word in words]
 
 
 @torch.no_grad()
@@ -76,7 +66,7 @@ def pass_figures(
     watched = queries_and_keys([finest.self_attention, *(block.cross_attention for block in backbone.map_blocks)])
     signal = backbone.schedule.signal[TIMESTEP]
     noise = torch.randn(stages.shape[1:], generator=torch.Generator().manual_seed(0)).to(stages.device)
-    pictures = backbone.decode(stages)
+    pictures = list(zip(names, backbone.decode(stages), strict=True))
     words, components = [[each] for each in pictures], [[each] for each in pictures]
     for number, stage in enumerate(stages.split(1)):
         for prompt in prompts:
@@ -85,11 +75,7 @@ def pass_figures(
             words[number] += word_tiles(backbone, word_maps(backbone, features, stage), prompt)
         attention = attention_map(finest.self_attention, features)[0].cpu()
         vectors = torch.linalg.svd(attention - attention.mean(0), full_matrices=False).U.T[:COMPONENTS]
-        components[number] += map(heat, vectors.unflatten(1, (stage.shape[2] // finest.reduction, -1)))
-    figures = {
-        "passes": sheet([pictures], names),
-        "self_attention": sheet(components, ["", *(f"component {n + 1}" for n in range(COMPONENTS))], names),
-    }
-    if prompts != [""]:
-        figures["cross_attention"] = sheet(words, ["", *" ".join(prompts).split()], names)
-    return figures
+        grids = vectors.unflatten(1, (stage.shape[2] // finest.reduction, -1))
+        components[number] += [(f"component {rank}", heat(grid)) for rank, grid in enumerate(grids, 1)]
+    figures = {"passes": figure([pictures]), "self_attention": figure(components)}
+    return figures | ({"cross_attention": figure(words)} if any(prompts) else {})

@@ -15,7 +15,7 @@ from editors.diffusion.attention import Features, injecting, queries_and_keys, r
 from editors.diffusion.backbone import Backbone, Denoiser, Texts, guided
 from editors.diffusion.canvas import Canvas, beginning, finished, reach
 from editors.diffusion.ddim import Latents
-from editors.diffusion.figures import pass_figures, positions_of, sheet, word_maps, word_tiles
+from editors.diffusion.figures import figure, pass_figures, positions_of, word_maps, word_tiles
 from editors.diffusion.victoria.language import Word, link_words, load_parser
 from editors.diffusion.victoria.losses import Maps, linguistic_mask, linking_loss
 from editors.settings import VictoriaSettings
@@ -163,6 +163,6 @@ class VictoriaEditor:
     def _figures(self, stages: Latents, maps: Maps, cells: np.ndarray) -> dict[str, Picture]:
         self._record_figures, prompt = False, self._look.edit_prompt
         return pass_figures(self._backbone, self._denoiser, stages, [], ["source", "edited"]) | {
-            "cross_attention": sheet([word_tiles(self._backbone, maps, prompt)], prompt.split()),
+            "cross_attention": figure([word_tiles(self._backbone, maps, prompt)]),
             "mask": np.repeat(cells[..., None], 3, 2).astype(np.float32),
         }

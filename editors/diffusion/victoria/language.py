@@ -87,10 +87,10 @@ def _family(modifier: Any) -> Iterator[Any]:
 
 
 def _edited(parser: Any, words: Any, prompt: str, edit_words: Sequence[str], phrases: dict[int, list[int]]) -> set[int]:
-    before, after = ([word.lower_ for word in each] for each in (parser.tokenizer(prompt.strip()), words))
-    if not "".join(after).strip():
+    before, after = ([word.lower_ for word in each] for each in (parser.tokenizer(" ".join(prompt.split())), words))
+    if not words.text.strip():
         raise VisCtrlError("A text edit needs words. Give --edit-prompt, saying what the result should show.")
-    if "".join(before).split() == "".join(after).split():
+    if prompt.lower().split() == words.text.lower().split():
         raise VisCtrlError("--edit-prompt is the same as --prompt, so there is nothing to edit. Change a word in it.")
     changes = [each for each in SequenceMatcher(None, before, after, False).get_opcodes() if each[0] != "equal"]
     # Where words were only dropped, the edit is to the word that followed them.

@@ -72,5 +72,5 @@ class Editor(Protocol):
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
         """Edit independent crops; each result is what its request gives alone."""
 
-    def seconds_per_view(self) -> float:
-        """A rough cost of one crop on this machine, quick to obtain."""
+    def seconds_per_view(self, warm: bool = False) -> float:
+        """A rough cost of one crop on this machine, with or without settled pixels, quick to obtain."""

@@ -38,6 +38,9 @@ class Box(NamedTuple):
     def padded(self, pixels: int) -> "Box":
         return Box(self.x0 - pixels, self.y0 - pixels, self.x1 + pixels, self.y1 + pixels)
 
+    def times(self, factor: int) -> "Box":
+        return Box(*(edge * factor for edge in self))
+
     def clipped(self, size: tuple[int, int]) -> "Box":
         """The part inside a picture of this width and height."""
         return self.intersection(Box(0, 0, *size))
@@ -63,3 +66,27 @@ def reframe(values: np.ndarray, old: Box, new: Box) -> np.ndarray:
     if not shared.is_empty:
         result[shared.within(new).slices] = values[shared.within(old).slices]
     return result
+
+
+def overlap(first: Mask, second: Mask) -> float:
+    """Intersection over union."""
+    return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
+
+
+def pack_mask(mask: Mask) -> dict[str, np.ndarray]:
+    """A mask in one bit for each pixel of its box."""
+    box = Box.around(mask)
+    return {"size": np.array(mask.shape[::-1]), "box": np.array(box), "bits": np.packbits(mask[box.slices])}
+
+
+def unpack_mask(packed: dict[str, np.ndarray]) -> Mask:
+    box = Box(*packed["box"].tolist())
+    width, height = box.size
+    inside = np.unpackbits(packed["bits"], count=width * height).reshape(height, width).view(bool)
+    return reframe(inside, box, Box(0, 0, *packed["size"].tolist()))
+
+
+def extended(values: np.ndarray, box: Box, outer: Box) -> np.ndarray:
+    """What filled `box`, with its border repeated to fill a box around it."""
+    margins = box.y0 - outer.y0, outer.y1 - box.y1, box.x0 - outer.x0, outer.x1 - box.x1
+    return cv2.copyMakeBorder(values, *margins, cv2.BORDER_REPLICATE) if any(margins) else values

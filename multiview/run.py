@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from editors.base import Mask, Picture
+from editors.clock import network_seconds
 from multiview.settings import Settings
 from multiview.store import Store
 from multiview.views import Views
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from editors.devices import Compute
 
 T = TypeVar("T")
+Spread = Callable[[Sequence[Callable[[], int]]], Iterable[int]]
+"""Calls picklable tasks elsewhere, and gives their results in any order."""
 
 
 class Files(Protocol):
@@ -48,6 +51,8 @@ class Run:
     files: Files
     progress: Progress = field(default_factory=Progress)
     store: Store = field(default_factory=Store)
+    spread: Spread | None = None
+    """Workers for independent shots and views. They hand their results over through the store."""
     record_figures: bool = False
     figures: dict[str, Picture] = field(default_factory=dict)
     """What the editors showed of their workings on the first view they edited, if `record_figures` is set."""
@@ -55,6 +60,7 @@ class Run:
     unet_evaluations: int = 0
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     _stages: list[str] = field(default_factory=list)
+    _network_seconds_before: float = field(default_factory=network_seconds)
 
     @cached_property
     def compute(self) -> "Compute":
@@ -89,6 +95,7 @@ class Run:
         return {
             "settings": self.settings.model_dump(mode="json"),
             "seconds": {stage: round(spent, 3) for stage, spent in self.seconds.items()},
+            "network_seconds": round(network_seconds() - self._network_seconds_before, 3),
             "views": views,
             "key_views": sorted(self.key_views),
             "unet_evaluations": self.unet_evaluations,

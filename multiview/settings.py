@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import yaml
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from editors.errors import VisCtrlError
+from editors.patch.settings import PatchSettings
 from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
 
 PRESETS = ("visctrl", "paper", "light", "victoria")
@@ -92,6 +93,19 @@ class TrackingSettings(Schema):
     """The model that finds a subject from words: Grounding DINO, OWLv2 or DETR."""
     features: str = "facebook/dinov2-small"
     """The DINOv2 model that matches parts and finds the most prominent subject."""
+    select_size: int = Field(768, ge=128, le=1024, multiple_of=64)
+    """The side at which SAM 2.1 sees the view in which the subject is selected."""
+    size: int = Field(384, ge=128, le=1024, multiple_of=64)
+    """The side at which SAM 2.1 sees the window around the subject while it follows it."""
+
+
+class KeySettings(Schema):
+    """When a frame of a clip becomes a key view."""
+
+    unseen: float = Field(0.15, gt=0, le=1)
+    """The share of the subject that the last key view must fail to show."""
+    longest_gap: int = Field(32, ge=1, le=256)
+    """The most frames between two key views."""
 
 
 class Settings(Subject):
@@ -115,24 +129,23 @@ class Settings(Subject):
     """The networks' precision; by default the best for the device."""
     seed: int = Field(0, ge=0)
     """Seeds everything that is drawn at random."""
+    weigh_references: bool = True
+    """With several references, favour for each view those that look most like it."""
     tracking: TrackingSettings = TrackingSettings()
+    key_views: KeySettings = KeySettings()
+    patch: PatchSettings = PatchSettings()
     visctrl: VisCtrlSettings = VisCtrlSettings()
     victoria: VictoriaSettings = VictoriaSettings()
 
     def __init__(self, /, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            raise VisCtrlError(explain(error, type(self))) from None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _fill_from_preset(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            return values
         by_text = values.get("edit_prompt") and not values.get("reference")
         preset = str(values.get("preset") or ("victoria" if by_text else "visctrl"))
-        return _merged(_read_preset(preset), {**values, "preset": preset})
+        given = _merged({}, values)
+        try:
+            super().__init__(**_merged(_read_preset(preset), {**given, "preset": preset}))
+        except ValidationError as error:
+            raise VisCtrlError(explain(error, type(self))) from None
+        _mark_as_set(self, given)
 
     def replace(self, **values: Any) -> Self:
         """A checked copy with some values changed. Another preset fills only what was not set before."""
@@ -186,6 +199,14 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         nested = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
         merged[name] = _merged(base[name], value) if nested else value
     return merged
+
+
+def _mark_as_set(model: BaseModel, given: Mapping[str, Any]) -> None:
+    """Count only what the user gave as set, so that `replace` can tell it from what a preset gave."""
+    model.model_fields_set.intersection_update(given)
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            _mark_as_set(getattr(model, name), value)
 
 
 def _read_preset(name: str) -> dict[str, Any]:

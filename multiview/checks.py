@@ -1,0 +1,69 @@
+"""Everything about a job that can be found wrong at once."""
+
+from pathlib import Path
+
+from editors.errors import VisCtrlError
+from multiview.run import Run
+from multiview.selection import fitted, hints_by_view
+from multiview.settings import Hint, Subject
+from multiview.views import Views
+
+
+def check(views: Views, run: Run) -> None:
+    if run.settings.sam:
+        _check_exists(run.settings.sam, "--sam")
+    for subject in run.settings.all_subjects():
+        check_subject(views, subject, run)
+
+
+def check_subject(views: Views, subject: Subject, run: Run) -> None:
+    views.index_of(subject.at)
+    for index, hint in hints_by_view(views, subject).items():
+        _check_hint(hint, views.size(index))
+    for path in subject.reference:
+        _check_exists(path, "--reference")
+    for path in subject.reference_mask:
+        _check_exists(path, "--reference-mask")
+    if subject.reference_mask and len(subject.reference_mask) != len(subject.reference):
+        counts = f"{len(subject.reference)} references and {len(subject.reference_mask)} reference masks"
+        raise VisCtrlError(f"There are {counts}. Give one --reference-mask for each --reference, or none.")
+    for index, path in subject.keyframe:
+        _check_exists(path, "--keyframe")
+        fitted(run.files.picture(path)[0], views.size(views.index_of(index)), path)
+    if len(dict(subject.keyframe)) < len(subject.keyframe):
+        raise VisCtrlError("Two keyframes are for the same view. Give each --keyframe its own number.")
+    if subject.start_from:
+        _check_exists(subject.start_from, "--start-from")
+    _check_look(subject, run.settings.editor)
+
+
+def _check_look(subject: Subject, editor: str) -> None:
+    if editor == "victoria" and subject.reference:
+        raise VisCtrlError("The victoria preset edits from words. Drop --reference, or use --preset visctrl or light.")
+    if editor != "victoria" and subject.edit_prompt:
+        raise VisCtrlError("Only the victoria preset reads --edit-prompt. Drop it, or drop --reference and --preset.")
+    if not (subject.reference or subject.edit_prompt or subject.keyframe):
+        wanted = "--edit-prompt TEXT" if editor == "victoria" else "--reference PHOTO, --edit-prompt TEXT"
+        raise VisCtrlError(f"Nothing says what the subject should become. Give {wanted} or --keyframe N PICTURE.")
+
+
+def _check_hint(hint: Hint, size: tuple[int, int]) -> None:
+    width, height = size
+    where = f"the {width}x{height} picture"
+    if hint.box:
+        x0, y0, x1, y1 = hint.box
+        box = " ".join(f"{edge:g}" for edge in hint.box)
+        if x1 <= x0 or y1 <= y0:
+            raise VisCtrlError(f"The box {box} is empty. Give --box as left, top, right, bottom.")
+        if x0 < 0 or y0 < 0 or x1 > width or y1 > height:
+            raise VisCtrlError(f"The box {box} is outside {where}. Give --box X0 Y0 X1 Y1 in its pixels.")
+    for x, y in hint.point + hint.exclude:
+        if not (0 <= x < width and 0 <= y < height):
+            raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give X Y in its pixels.")
+    if hint.mask:
+        _check_exists(hint.mask, "--mask")
+
+
+def _check_exists(path: Path, option: str) -> None:
+    if not path.exists():
+        raise VisCtrlError(f"{path} does not exist. Check the path given for {option}.")

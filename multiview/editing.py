@@ -1,0 +1,193 @@
+"""The edit stage: one view goes to an editor as a crop and comes back as a layer."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from editors.base import Editor, EditRequest, EditResult, Look, Mask, Picture
+from editors.filters import blur, grow, resize
+from multiview import models
+from multiview.geometry import Box, pack_mask, reframe, unpack_mask
+from multiview.layers import Layer, ViewEdit
+from multiview.looks import cropped_reference, load_look
+from multiview.matting import edit_box, matted
+from multiview.run import Run
+from multiview.selection import fitted, painted_region
+from multiview.settings import Subject
+from multiview.store import Arrays, digest
+from multiview.views import Views
+
+_REFERENCE_TEMPERATURE = 0.1
+"""How much lower a reference's DINOv2 cosine with a view must be for its weight to fall by e."""
+
+
+class SubjectEditor:
+    """Edits views of one subject. Results are stored by their inputs, so nothing is edited twice."""
+
+    def __init__(self, views: Views, subject: Subject, run: Run, backdrop: bool = False) -> None:
+        self._views, self._subject, self._run = views, subject, run
+        self.painted = dict(subject.keyframe)
+        self.look = load_look(subject, run, backdrop)
+        self._starts = run.files.matching(subject.start_from, views) if subject.start_from else None
+        self._paintings: list[tuple[int, Mask]] = []
+        settings = run.settings
+        self._kind = settings.editor if subject.reference or subject.edit_prompt else "patch"
+        method = getattr(settings, self._kind), settings.tracking.features, settings.device, settings.precision
+        model = () if self._kind == "patch" else _model_key(settings.model)
+        look = [(each.picture, each.mask) for each in self.look.references], self.look.prompt
+        self._key = views.fingerprint, subject, look, self._kind, method, model, settings.seed
+
+    @property
+    def uses_diffusion(self) -> bool:
+        return self._kind != "patch"
+
+    def learn_from_paintings(self, masks: dict[int, Mask]) -> None:
+        """With no reference, what the painted views don't show is made from what they do."""
+        if not self.look.references and not self.look.edit_prompt:
+            self._paintings = [(index, mask) for index, mask in masks.items() if mask.any()]
+
+    @cached_property
+    def editor(self) -> Editor:
+        settings, run = self._run.settings, self._run
+        with run.stage("load"):
+            if self._kind == "patch":
+                from editors.patch.editor import PatchEditor
+
+                painted = tuple(cropped_reference(self._read(self.painted[i], i), mask) for i, mask in self._paintings)
+                return PatchEditor(models.dino(run), Look(painted) if painted else self.look, settings.patch)
+            from editors.diffusion.backbone import load_backbone
+
+            backbone = load_backbone(settings.model, run.compute)
+            if self._kind == "victoria":
+                from editors.diffusion.victoria import VictoriaEditor
+
+                return VictoriaEditor(backbone, self.look, settings.victoria, run.record_figures)
+            from editors.diffusion.visctrl import VisCtrlEditor
+
+            return VisCtrlEditor(backbone, self.look, settings.visctrl, run.record_figures)
+
+    def edit(self, jobs: Sequence[tuple[int, Mask, Layer | None]]) -> list[ViewEdit]:
+        """Edit independent views, each given as its index, its mask and what is already edited of it."""
+        with self._run.stage("edit"):
+            shelf = self._run.store.shelf("edit", self._key)
+            names = [_entry_name(*job) for job in jobs]
+            wants_figures = self._run.record_figures and not self._run.figures
+            missing = {name: job for name, job in zip(names, jobs, strict=True) if name not in shelf or wants_figures}
+            for name, edit in zip(missing, self._edit_anew(list(missing.values())), strict=True):
+                shelf.put(name, pack_edit(edit))
+            return [unpack_edit(shelf.get(name)) for name in names]
+
+    def _edit_anew(self, jobs: Sequence[tuple[int, Mask, Layer | None]]) -> list[ViewEdit]:
+        edits = {index: ViewEdit(None, mask) for index, mask, _ in jobs}
+        requests = {}
+        for index, mask, start in jobs:
+            if not mask.any():
+                continue
+            box = edit_box(mask, self._subject)
+            request = self._request(index, box, mask[box.slices], start)
+            if index in self.painted:
+                edits[index] = self._painting(index, box, request)
+            elif self._subject.strength > 0:
+                requests[index] = box, request
+        if requests:
+            editor = self.editor
+            before = editor.unet_evaluations
+            results = editor.edit([request for _, request in requests.values()])
+            self._run.unet_evaluations += editor.unet_evaluations - before
+            for (index, (box, request)), result in zip(requests.items(), results, strict=True):
+                edits[index] = self._pasted(index, box, request, result)
+                self._run.figures = self._run.figures or result.figures
+        return list(edits.values())
+
+    def _request(self, index: int, box: Box, mask: Mask, carried: Layer | None) -> EditRequest:
+        source = self._views.crop(index, box)
+        start = self._read(self._starts[index], index)[box.slices] if self._starts else None
+        settled = None
+        if carried is not None:
+            alpha = reframe(carried.alpha, carried.box, box)
+            base = source if start is None else start
+            start = np.where(alpha[..., None] > 0, reframe(carried.colour, carried.box, box), base)
+            settled = alpha > 0.5
+        seed = self._run.settings.seed
+        return EditRequest(
+            source=source,
+            mask=mask,
+            seed=int(np.random.SeedSequence([seed, index]).generate_state(1)[0]),
+            weights=self._weights(source, mask),
+            start=start,
+            settled=settled,
+            room=grow(mask, self._subject.grow) if self._subject.grow else None,
+            draw_seed=seed,
+        )
+
+    def _weights(self, source: Picture, mask: Mask) -> tuple[float, ...] | None:
+        """Feature Gradual Sampling favours the references that look like the view, which changes only as the view does."""
+        if len(self.look.references) < 2 or not self._run.settings.weigh_references:
+            return None
+        likeness = np.array([self._pose(source, mask) @ pose for pose in self._reference_poses])
+        weights = np.exp((likeness - likeness.max()) / _REFERENCE_TEMPERATURE)
+        return tuple((weights / weights.sum()).tolist())
+
+    @cached_property
+    def _reference_poses(self) -> list[np.ndarray]:
+        return [self._pose(each.picture, each.mask) for each in self.look.references]
+
+    def _pose(self, picture: Picture, mask: Mask) -> np.ndarray:
+        """Which parts are where: a coarse grid of tokens, less what all of the subject shares."""
+        box = Box.around(mask)
+        tokens = resize(models.dino(self._run).tokens(picture[box.slices], 256), (4, 4))
+        cover = resize(mask[box.slices].astype(np.float32), (4, 4))[..., None]
+        pose = (cover * (tokens - 0.5 * (cover * tokens).sum((0, 1)) / cover.sum())).ravel()
+        return pose / np.linalg.norm(pose)
+
+    def _pasted(self, index: int, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
+        mask = request.mask if result.mask is None else result.mask
+        layer = matted(box, request.source, result.picture, mask, self._subject.feather)
+        return ViewEdit(layer, reframe(mask, box, Box(0, 0, *self._views.size(index))))
+
+    def _painting(self, index: int, box: Box, request: EditRequest) -> ViewEdit:
+        painted = self._read(self.painted[index], index)[box.slices]
+        room = request.mask if request.room is None else request.room
+        mask = painted_region(request.source, painted) & room
+        if np.count_nonzero(mask & request.mask) > 0.8 * np.count_nonzero(request.mask):
+            mask |= request.mask
+        # The user has already matted the edge, and where there is no paint the picture equals the view.
+        alpha = np.maximum(blur(grow(mask, 2).astype(np.float32), 1.0), mask)
+        return ViewEdit(Layer(box, painted, alpha), reframe(mask, box, Box(0, 0, *self._views.size(index))))
+
+    def _read(self, path: Path, index: int) -> Picture:
+        """A user's version of a view; where it is transparent, the view shows."""
+        size = self._views.size(index)
+        picture, opaque = self._run.files.picture(path)
+        picture = np.clip(fitted(picture, size, path), 0, 1)
+        if opaque is None:
+            return picture
+        return np.where(resize(opaque, size)[..., None], picture, self._views.crop(index, Box(0, 0, *size)))
+
+
+def _model_key(model: str) -> object:
+    """Gigabytes of weights are told apart by name, size and date."""
+    path = Path(model)
+    files = sorted(path.rglob("*")) if path.is_dir() else [path] if path.is_file() else []
+    return model, [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def _entry_name(index: int, mask: Mask, start: Layer | None) -> str:
+    return f"{index}-{digest((mask, start and (start.box, start.colour, start.alpha)))[:16]}"
+
+
+def pack_edit(edit: ViewEdit) -> Arrays:
+    if edit.layer is None:
+        return pack_mask(edit.mask)
+    values = np.dstack([edit.layer.colour, edit.layer.alpha])
+    levels = (np.clip(values, 0, 1) * 65535 + 0.5).astype(np.uint16)
+    return pack_mask(edit.mask) | {"layer_box": np.array(edit.layer.box), "layer": levels}
+
+
+def unpack_edit(packed: Arrays) -> ViewEdit:
+    if "layer" not in packed:
+        return ViewEdit(None, unpack_mask(packed))
+    colour, alpha = (part / np.float32(65535) for part in (packed["layer"][..., :3], packed["layer"][..., 3]))
+    return ViewEdit(Layer(Box(*packed["layer_box"].tolist()), colour, alpha), unpack_mask(packed))

@@ -1,0 +1,1 @@
+"""Carrying an edit through a clip along optical flow."""

@@ -1,0 +1,123 @@
+"""The motion stage: the subject's surroundings in each frame, and the flow between them.
+
+Motion is smooth, so it lives on a grid of cells that are several pixels wide. Its cost is then the same at any resolution.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+from jaxtyping import Float32, UInt8
+
+from editors.base import Mask, Matte
+from editors.filters import fill, pixel_grid, resize, sample, shrink
+from multiview.carrier import Target
+from multiview.geometry import Box, extended
+from multiview.subjects.cuts import is_cut, thumbnail
+from multiview.views import Frame
+
+Shift = Float32[np.ndarray, "height width 2"]
+"""For each cell of a frame's box, how many cells away the same point is in another frame."""
+
+_FLOW_SIDE = 520
+"""About how many pixels across the subject is when its flow is computed."""
+_MARGIN = 12
+"""Cells kept around the subject."""
+_SHIFT_STEPS = 32
+_SMALLEST_FOR_FLOW = 32
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """What motion needs of one frame."""
+
+    box: Box
+    """In cells; empty where the subject is absent."""
+    detail: UInt8[np.ndarray, "double_height double_width"]
+    """Grey, at two pixels a cell."""
+    mask: Mask
+    thumbnail: Frame
+
+    @cached_property
+    def grey(self) -> Matte:
+        return resize(self.detail.astype(np.float32), self.box.size) / 255
+
+    def places(self, shift: Shift, other: "Glimpse") -> Shift:
+        """Where a shift from this frame lands in the other's box."""
+        return pixel_grid(self.box.size) + shift + np.subtract(self.box[:2], other.box[:2], dtype=np.float32)
+
+
+class Footage:
+    def __init__(self, target: Target) -> None:
+        self._views, self._masks, self._run = target.views, target.masks, target.run
+        self._grow = target.subject.grow
+        count = len(self._views)
+        side = max(max(Box.around(self._masks[i]).size) for i in {target.anchor, *range(0, count, 1 + count // 12)})
+        self.cell = 2 * max(1, round(side / _FLOW_SIDE))
+        self._shelf = self._run.store.shelf("motion", self._views.fingerprint, self._masks.key, self.cell, self._grow)
+        self.key = self._shelf.key
+        self.glimpse = lru_cache(maxsize=self._run.settings.key_views.longest_gap + 8)(self._glimpse)
+
+    def continues(self, before: int, after: int) -> bool:
+        """Whether the subject can be followed between two neighbouring frames."""
+        return not (self.is_absent(before) or self.is_absent(after) or self.is_cut(before, after))
+
+    def is_absent(self, index: int) -> bool:
+        return self.glimpse(index).box.is_empty
+
+    def is_cut(self, before: int, after: int) -> bool:
+        return is_cut(*(self.glimpse(index).thumbnail for index in sorted((before, after))))
+
+    def flow(self, origin: int, destination: int) -> Shift:
+        """The shift from a frame to its neighbour."""
+
+        def compute() -> dict[str, np.ndarray]:
+            return {"shift": pack_shift(flow_between(self.glimpse(origin), self.glimpse(destination)))}
+
+        with self._run.stage("motion"):
+            return unpack_shift(self._shelf.fetch(f"{origin}-{destination}", compute)["shift"])
+
+    def _glimpse(self, index: int) -> Glimpse:
+        frame, mask, cell = self._views.frame(index), self._masks[index], self.cell
+        tight = Box.around(mask)
+        if tight.is_empty:
+            return Glimpse(tight, np.zeros((0, 0), np.uint8), np.zeros((0, 0), bool), thumbnail(frame))
+        height, width = mask.shape
+        box = Box(tight.x0 // cell, tight.y0 // cell, -(-tight.x1 // cell), -(-tight.y1 // cell))
+        box = box.padded(_MARGIN + self._grow // cell).clipped((-(-width // cell), -(-height // cell)))
+        pixels = box.times(cell)
+        grey = cv2.cvtColor(frame[pixels.slices], cv2.COLOR_RGB2GRAY)
+        grey = extended(grey, pixels.clipped((width, height)), pixels)
+        cells = resize(
+            extended(mask[pixels.slices].view(np.uint8), pixels.clipped((width, height)), pixels) > 0, box.size
+        )
+        return Glimpse(box, resize(grey, box.times(2).size), cells, thumbnail(frame))
+
+
+def flow_between(origin: Glimpse, destination: Glimpse) -> Shift:
+    """The subject's own motion, continued smoothly over whatever is behind it or in front of it."""
+    shared = origin.box.union(destination.box)
+    pictures = [extended(each.detail, each.box.times(2), shared.times(2)) for each in (origin, destination)]
+    shift = resize(dense_flow(*pictures), shared.size)[origin.box.within(shared).slices] / 2
+    lands_inside = sample(destination.mask.astype(np.float32), origin.places(shift, destination)) > 0.5
+    trusted = shrink(origin.mask, 1) & lands_inside
+    return fill(shift, trusted if trusted.any() else origin.mask)
+
+
+def dense_flow(first: np.ndarray, second: np.ndarray) -> Shift:
+    """In pixels, between two grey pictures of one size."""
+    height, width = first.shape
+    # DIS fails on pictures smaller than a few of its patches, or much longer than wide.
+    least = max(_SMALLEST_FOR_FLOW, max(height, width) // 4)
+    box, room = Box(0, 0, width, height), Box(0, 0, max(width, least), max(height, least))
+    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    return dis.calc(*(np.ascontiguousarray(extended(each, box, room)) for each in (first, second)), None)[box.slices]
+
+
+def pack_shift(shift: Shift) -> np.ndarray:
+    return np.clip(np.rint(shift * _SHIFT_STEPS), -32767, 32767).astype(np.int16)
+
+
+def unpack_shift(packed: np.ndarray) -> Shift:
+    return packed.astype(np.float32) / _SHIFT_STEPS

@@ -1,0 +1,152 @@
+"""The one pipeline: select, track, choose key views, edit them, and carry the edit to every view."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from editors.base import Mask
+from multiview.carrier import Carrier, MakeCarrier, Target
+from multiview.checks import check, check_subject
+from multiview.editing import SubjectEditor
+from multiview.every_view import BATCH, EveryView
+from multiview.layers import ViewEdit, merge
+from multiview.looks import is_backdrop
+from multiview.motion.carrier import MotionCarrier
+from multiview.run import Files, Run
+from multiview.selection import select_all
+from multiview.settings import Settings, Subject
+from multiview.store import Store
+from multiview.subjects.tracking import track
+from multiview.views import Views
+
+__all__ = ["check", "edit_subject", "edit_views", "preview"]
+
+C = TypeVar("C", bound=Carrier)
+
+_WORTH_ANNOUNCING = 60
+"""Seconds."""
+
+
+def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
+    """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
+    check(views, run)
+    prepared = [_prepare(views, subject, run) for subject in run.settings.all_subjects()]
+    carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
+    if run.spread:
+        _edit_on_workers(prepared, carriers, views, run)
+    for each, carrier in zip(prepared, carriers, strict=True):
+        _edit_keys(each.editor, carrier, carrier.plan(), run)
+    return (_carry(carriers, index, run) for index in range(len(views)))
+
+
+def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Carrier:
+    """Edit one subject's key views, and return the carrier that has taken them in."""
+    check_subject(views, subject, run)
+    prepared = _prepare(views, subject, run)
+    carrier = _carrier_for(prepared, views, run, make_carrier)
+    _edit_keys(prepared.editor, carrier, carrier.plan(), run)
+    return carrier
+
+
+def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
+    """Only the view that the first subject was selected in. Subjects selected in other views are left out."""
+    check(views, run)
+    prepared = [_prepare(views, subject, run) for subject in run.settings.all_subjects()]
+    index = prepared[0].anchor
+    edits = []
+    for each in prepared:
+        if index in each.selected:
+            mask = each.selected[index] ^ each.subject.invert
+            each.editor.learn_from_paintings(
+                {i: each.selected[i] ^ each.subject.invert for i in each.editor.painted if i in each.selected}
+            )
+            edits += each.editor.edit([(index, mask, None)])
+    run.key_views.add(index)
+    return index, _merged(edits)
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    subject: Subject
+    selected: dict[int, Mask]
+    anchor: int
+    editor: SubjectEditor
+
+
+def _prepare(views: Views, subject: Subject, run: Run) -> _Prepared:
+    """Select the subject and load its models, so that whatever fails does so before the long work."""
+    selected = select_all(views, subject, run)
+    anchor = next(iter(selected))
+    editor = SubjectEditor(views, subject, run, is_backdrop(selected[anchor] ^ subject.invert))
+    if editor.uses_diffusion:
+        editor.editor  # noqa: B018
+    return _Prepared(subject, selected, anchor, editor)
+
+
+def _carrier_for(prepared: _Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
+    subject, editor = prepared.subject, prepared.editor
+    if editor.uses_diffusion:
+        _announce(editor, len(views), run)
+    masks = track(views, subject, prepared.selected, run)
+    editor.learn_from_paintings({index: masks[index] for index in editor.painted})
+    with run.stage("plan"):
+        return make_carrier(Target(views, subject, masks, prepared.anchor, tuple(sorted(editor.painted)), run))
+
+
+def _photo_or_clip_carrier(target: Target) -> MotionCarrier | EveryView:
+    return EveryView(target) if target.run.settings.every_view or len(target.views) == 1 else MotionCarrier(target)
+
+
+def _edit_keys(editor: SubjectEditor, carrier: Carrier, keys: Sequence[int], run: Run) -> None:
+    run.key_views.update(keys)
+    step = BATCH if run.settings.every_view else 1
+    run.progress.advance("edit", 0, len(keys))
+    for first in range(0, len(keys), step):
+        batch = keys[first : first + step]
+        with run.stage("carry"):
+            jobs = [(key, carrier.mask(key), None if run.settings.every_view else carrier.start(key)) for key in batch]
+            for key, edit in zip(batch, editor.edit(jobs), strict=True):
+                carrier.settle(key, edit)
+        run.progress.advance("edit", first + len(batch), len(keys))
+
+
+def _edit_on_workers(
+    prepared: Sequence[_Prepared], carriers: Sequence[MotionCarrier | EveryView], views: Views, run: Run
+) -> None:
+    """Workers edit independent chains of key views into the store, where this process then finds them."""
+    assert run.spread
+    remote = partial(_edit_chain, views, run.settings, run.files, run.store.root)
+    pairs = zip(prepared, carriers, strict=True)
+    tasks = [partial(remote, each.subject, chain) for each, carrier in pairs for chain in carrier.chains()]
+    with run.stage("edit"):
+        run.unet_evaluations += sum(run.counting("workers", run.spread(tasks), len(tasks)))
+
+
+def _edit_chain(views: Views, settings: Settings, files: Files, root: Path, subject: Subject, keys: list[int]) -> int:
+    run = Run(settings, files, store=Store(root))
+    prepared = _prepare(views, subject, run)
+    _edit_keys(prepared.editor, _carrier_for(prepared, views, run, _photo_or_clip_carrier), keys, run)
+    return run.unet_evaluations
+
+
+def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
+    # About one view in eight becomes a key view.
+    cold, warm = (views, 0) if run.settings.every_view else (1, (views + 6) // 8)
+    seconds = cold * editor.editor.seconds_per_view() + warm * editor.editor.seconds_per_view(warm=True)
+    if seconds > _WORTH_ANNOUNCING:
+        run.progress.say(
+            f"Editing will take roughly {seconds / 60:.0f} min on {run.compute.device}. --preset light is much faster."
+        )
+
+
+def _carry(carriers: Sequence[Carrier], index: int, run: Run) -> ViewEdit:
+    with run.stage("carry"):
+        return _merged([carrier.carry(index) for carrier in carriers])
+
+
+def _merged(edits: Sequence[ViewEdit]) -> ViewEdit:
+    return ViewEdit(merge(edit.layer for edit in edits), reduce(np.logical_or, (edit.mask for edit in edits)))

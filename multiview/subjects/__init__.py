@@ -1,0 +1,1 @@
+"""Finding a subject in one view and following it through the rest."""

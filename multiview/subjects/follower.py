@@ -1,0 +1,95 @@
+"""SAM 2.1 following one subject from frame to frame, inside a window that moves with it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from editors.base import Mask
+from editors.devices import Compute
+from editors.filters import resize, size_of
+from multiview.geometry import Box, reframe
+from multiview.subjects.sam import load_sam2, mask_from_logits, sam2_pixels
+from multiview.views import Frame
+
+_MEMORIES = 3
+"""The selection and two recent frames; the stock seven score no better."""
+_MARGIN = 0.15
+_SLOWEST_SHRINKING = 0.96
+"""A subject that is going behind something has not become smaller."""
+
+
+@lru_cache(maxsize=1)
+def load_tracker(name: str, side: int, compute: Compute) -> Any:
+    from transformers import Sam2VideoModel
+
+    model = load_sam2(Sam2VideoModel, name, side, compute)
+    model.num_maskmem = _MEMORIES
+    return model
+
+
+class Follower:
+    """Keeps every frame that it is shown, so a long clip takes a new one for each segment."""
+
+    def __init__(self, model: Any, known: Sequence[tuple[Frame, Mask]], compute: Compute) -> None:
+        """`known` are frames with the subject's mask; the last is the nearest to those that follow."""
+        from transformers import Sam2VideoInferenceSession
+
+        self._model, self._compute = model, compute
+        device = compute.device
+        self._session = Sam2VideoInferenceSession(None, None, None, device, device, device, compute.dtype)
+        self._subject = self._session.obj_id_to_idx(1)
+        self._step = 0
+        self._window: Box | None = None
+        for frame, mask in known:
+            self._remember(frame, mask)
+
+    def follow(self, frame: Frame) -> Mask:
+        """The subject in the next frame."""
+        whole = Box(0, 0, *size_of(frame))
+        window = (self._window or whole).intersection(whole)
+        mask = self._look(frame, whole if window.is_empty else window)
+        found = Box.around(mask)
+        if window != whole and (found.is_empty or found.padded(1).intersection(whole).union(window) != window):
+            mask = self._look(frame, whole)
+        self._window = _window_around(mask, self._window)
+        self._step += 1
+        return mask
+
+    def forget(self) -> None:
+        """Drop the recent frames and their window, as after a cut."""
+        self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
+        self._window = None
+
+    def _remember(self, frame: Frame, mask: Mask) -> None:
+        self._window = window = _window_around(mask, None)
+        assert window is not None
+        shown = resize(mask[window.slices], (self._model.image_size,) * 2)
+        self._session.add_mask_inputs(self._subject, self._step, torch.from_numpy(shown.astype(np.float32))[None, None])
+        self._session.obj_with_new_inputs = [1]
+        self._look(frame, window)
+        self._step += 1
+
+    @torch.inference_mode()
+    def _look(self, frame: Frame, window: Box) -> Mask:
+        # Features are cached by step, and a step may be looked at again through a wider window.
+        self._session.cache.clear_all()
+        pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
+        logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
+        return reframe(mask_from_logits(logits, window.size), window, Box(0, 0, *size_of(frame)))
+
+
+def _window_around(mask: Mask, previous: Box | None) -> Box | None:
+    box = Box.around(mask)
+    if box.is_empty:
+        return None
+    size = np.array(box.size) + 2 * max(24, _MARGIN * max(box.size))
+    size = np.maximum(size, 0.6 * size.max())
+    if previous:
+        size = np.maximum(size, _SLOWEST_SHRINKING * np.array(previous.size))
+    limit = np.array(size_of(mask))
+    size = np.minimum(size, limit).astype(int)
+    corner = np.clip((np.add(box[:2], box[2:]) - size) // 2, 0, limit - size)
+    return Box(*corner.tolist(), *(corner + size).tolist())

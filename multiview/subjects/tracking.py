@@ -1,0 +1,115 @@
+"""The track stage: a subject's mask in every view."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from editors.base import Mask
+from editors.filters import resize, size_of
+from multiview import models
+from multiview.carrier import Masks
+from multiview.geometry import Box, pack_mask, unpack_mask
+from multiview.run import Run
+from multiview.selection import read_mask
+from multiview.settings import Subject
+from multiview.store import Shelf, digest
+from multiview.subjects.cuts import is_cut, thumbnail
+from multiview.views import Frame, Views
+
+SEGMENT = 48
+"""Views followed by one tracker. A segment starts from stored masks alone, so a resumed job equals an unbroken one."""
+_SAME_SUBJECT = 0.6
+"""The least cosine between mean DINOv2 tokens at which something seen after a cut is taken for the subject."""
+
+
+@dataclass(frozen=True)
+class LazyMasks:
+    key: str
+    count: int
+    read: Callable[[int], Mask]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int, /) -> Mask:
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        return self.read(index)
+
+
+def track(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> Masks:
+    """The region to edit in every view, from the subject's mask in the selected ones."""
+    masks = _subject_masks(views, subject, selected, run)
+    if subject.invert:
+        return LazyMasks(digest((masks.key, "inverted")), len(views), lambda index: ~masks[index])
+    return masks
+
+
+def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> Masks:
+    if subject.mask and subject.mask.is_dir():
+        paths = run.files.matching(subject.mask, views)
+
+        def read(index: int) -> Mask:
+            return selected[index] if index in selected else read_mask(paths[index], views.size(index), run)
+
+        return LazyMasks(digest((paths, selected)), len(views), read)
+    if all(mask.all() for mask in selected.values()):
+        return LazyMasks("whole", len(views), lambda index: np.ones(views.size(index)[::-1], bool))
+    shelf = run.store.shelf("track", views.fingerprint, selected, models.selection_key(run))
+    for index, mask in selected.items():
+        shelf.put(index, pack_mask(mask))
+    if len(views) > len(selected):
+        with run.stage("track"):
+            for _ in run.counting("track", _follow_all(views, selected, shelf, run), len(views) - len(selected)):
+                pass
+    return LazyMasks(shelf.key, len(views), lambda index: unpack_mask(shelf.get(index)))
+
+
+def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run) -> Iterator[int]:
+    """Back from the first selection, and on from each to the next. An empty selection says that the subject is gone."""
+    marks = sorted(selected)
+    legs = [(marks[0], range(marks[0] - 1, -1, -1))]
+    legs += [(mark, range(mark + 1, stop)) for mark, stop in pairwise([*marks, len(views)])]
+    for mark, leg in legs:
+        for first in range(0, len(leg), SEGMENT):
+            segment = leg[first : first + SEGMENT]
+            if all(index in shelf for index in segment):
+                yield from segment
+                continue
+            for index, mask in zip(segment, _follow(views, mark, segment, shelf, run), strict=True):
+                shelf.put(index, pack_mask(mask))
+                yield index
+
+
+def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[Mask]:
+    from multiview.subjects.follower import Follower
+
+    previous = segment.start - segment.step
+    seen = {index: (views.frame(index), unpack_mask(shelf.get(index))) for index in (mark, previous)}
+    if not seen[mark][1].any():
+        yield from (np.zeros(views.size(index)[::-1], bool) for index in segment)
+        return
+    follower = Follower(models.tracker(run), [each for each in seen.values() if each[1].any()], run.compute)
+    before, in_doubt = seen[previous][0], not seen[previous][1].any()
+    likeness = None
+    for index in segment:
+        frame = views.frame(index)
+        in_doubt = in_doubt or is_cut(thumbnail(before), thumbnail(frame))
+        if in_doubt:
+            follower.forget()
+        mask = follower.follow(frame)
+        # In a new shot SAM readily settles on something else.
+        if in_doubt and mask.any():
+            likeness = _appearance(*seen[mark], run) if likeness is None else likeness
+            in_doubt = float(_appearance(frame, mask, run) @ likeness) < _SAME_SUBJECT
+        yield np.zeros_like(mask) if in_doubt else mask
+        before = frame
+
+
+def _appearance(frame: Frame, mask: Mask, run: Run) -> np.ndarray:
+    box = Box.around(mask).padded(8).clipped(size_of(frame))
+    tokens = models.dino(run).tokens(frame[box.slices] * np.float32(1 / 255), 256)
+    mean = np.einsum("yx,yxc->c", resize(mask[box.slices].astype(np.float32), size_of(tokens)), tokens)
+    return mean / np.linalg.norm(mean)

@@ -19,7 +19,7 @@ from multiview.layers import ViewEdit
 from multiview.views import Frame, SequenceViews, Views
 from scenes.media.outputs import atomic_output, check_output
 from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of
-from scenes.media.rasters import MAX_FRAME_PIXELS, MAX_FRAMES, Still, check_frames, check_pixels
+from scenes.media.rasters import MAX_FRAMES, Still, check_frame_size, check_frames
 from scenes.media.stills import FORMATS, check_picture_suffix, write_still
 from scenes.media.video import sinks
 from scenes.media.video.encoder import choose_encoding, encoder
@@ -76,7 +76,7 @@ def _open_file(path: Path, fps: float | None) -> Views:
 def _open_folder(folder: Path) -> Views:
     views = PictureViews(list_pictures(folder))
     check_frames(folder, len(views))
-    check_pixels(views.paths[0], views.size(0), MAX_FRAME_PIXELS)
+    check_frame_size(views.paths[0], *views.size(0))
     for index, path in enumerate(views.paths[1:], 1):
         if views.size(index) != views.size(0):
             sizes = ["{}x{}".format(*views.size(each)) for each in (index, 0)]

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 from natsort import natsorted, ns
@@ -34,8 +33,13 @@ def _opaque(still: Still) -> Mask | None:
 def read_mask(path: Path) -> Mask:
     """The alpha channel if it is used; otherwise the labels above 0, or the brighter half of a soft or lossy mask."""
     with opened(Path(path)) as image:
-        if image.mode == "P" and not image.has_transparency_data and not _has_grey_palette(image):
-            return orientation_of(image).apply(np.asarray(image.convert("RGB"))).any(-1)
+        if image.mode == "P" and not image.has_transparency_data:
+            labels, colours = np.asarray(image), np.reshape(image.getpalette() or [], (-1, 3))
+            used = np.unique(labels)
+            if np.ptp(colours[used], axis=1).any():
+                # In a coloured palette the background is black, or else label 0.
+                black = used[~colours[used].any(1)]
+                return ~np.isin(orientation_of(image).apply(labels), black if len(black) else 0)
     still = read_still(Path(path))
     if (opaque := _opaque(still)) is not None:
         return opaque
@@ -43,11 +47,6 @@ def read_mask(path: Path) -> Mask:
     brightest = int(levels.max())
     # Small numbers are labels, such as 0/1 or 0/1/2.
     return levels > (0 if brightest < 32 else brightest // 2)
-
-
-def _has_grey_palette(image: Any) -> bool:
-    used = np.reshape(image.getpalette(), (-1, 3))[[index for _, index in image.getcolors()]]
-    return bool((used == used[:, :1]).all())
 
 
 def write_png(path: Path, array: np.ndarray) -> None:

@@ -19,9 +19,9 @@ MAX_FRAME_PIXELS = 16_384 * 8_640
 MAX_FRAMES = 2_000_000
 
 
-def check_pixels(path: Path, size: tuple[int, int], limit: int) -> None:
-    if size[0] * size[1] > limit:
-        raise VisCtrlError(f"{path} is {size[0]}x{size[1]}, past the limit of {limit:,} pixels. Scale it down first.")
+def check_frame_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_FRAME_PIXELS:
+        raise VisCtrlError(f"{path} is {width}x{height}, past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down.")
 
 
 def check_frames(path: Path, count: float) -> None:

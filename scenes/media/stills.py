@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from editors.errors import VisCtrlError
 from scenes.media.colour import SRGB, ColourSpace, to_bytes, to_float, to_words
-from scenes.media.rasters import MAX_PHOTO_PIXELS, Orientation, Still, check_pixels
+from scenes.media.rasters import MAX_PHOTO_PIXELS, Orientation, Still
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is below what phones take today. Ours is checked from the header instead.
@@ -46,7 +46,8 @@ def opened(path: Path) -> Iterator[Image.Image]:
     """A picture of which only the header has been read. Faults while it is open are reported as the file's."""
     try:
         with Image.open(path, formats=_READABLE) as image:
-            check_pixels(path, image.size, MAX_PHOTO_PIXELS)
+            if image.width * image.height > MAX_PHOTO_PIXELS:
+                raise Image.DecompressionBombError
             yield image
     except UnidentifiedImageError:
         raise VisCtrlError(f"{path} is not a picture. Use PNG, JPEG, TIFF, WebP, AVIF or HEIC.") from None

@@ -1,13 +1,15 @@
 """Choosing a codec and a pixel format that lose nothing visible, and encoding frames at their own times."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.video.frame import PictureType
 
 from editors.errors import VisCtrlError
@@ -17,7 +19,7 @@ from scenes.media.video.timeline import Timeline, file_url
 
 _ENCODERS = {
     "h264": ("libx264", {"crf": "13", "preset": "veryfast"}),
-    "hevc": ("libx265", {"crf": "13", "preset": "veryfast", "x265-params": "log-level=none"}),
+    "hevc": ("libx265", {"crf": "13", "preset": "veryfast"}),
     "vp9": ("libvpx-vp9", {"crf": "12", "b": "0", "cpu-used": "4", "row-mt": "1"}),
     "av1": ("libsvtav1", {"crf": "12", "preset": "8"}),
     "prores": ("prores_ks", {"vendor": "apl0"}),
@@ -33,7 +35,9 @@ CONTAINERS = {
     ".gif": ("ffv1",),
 }
 """The codecs that each holds, the default first. A GIF is made from a lossless clip."""
+_DEEP_CODECS = {".webm": "av1", ".gif": "ffv1"}
 MUXERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".gif": "gif"}
+LIGHT_LEVELS = "MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Encoding:
     codec: str
     pixels: str
     muxer: str
+    light_levels: dict[str, bytes] = field(default_factory=dict)
 
 
 def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None, source: str | None = None) -> Encoding:
@@ -58,7 +63,9 @@ def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None,
     is_deep = depth_of(sample) > 8 or ColourSpace(transfer=sample.color_trc).is_hdr
     if not codec:
         is_master = source == "prores" and suffix == ".mov"
-        codec = "prores" if is_master else "hevc" if is_deep and "hevc" in held else held[0]
+        codec = "prores" if is_master else _DEEP_CODECS.get(suffix, "hevc") if is_deep else held[0]
+    if codec == "vp9" and is_deep:
+        raise VisCtrlError("The VP9 encoder has only 8 bits, and this clip has more. Use --codec av1.")
     if suffix == ".gif":
         return Encoding(codec, "bgra", "nut")
     return Encoding(codec, _pixel_format(codec, sample, is_deep), MUXERS[suffix])
@@ -132,6 +139,11 @@ def _add_stream(container: Any, encoding: Encoding, frame: av.VideoFrame, timeli
     name, options = _ENCODERS[encoding.codec]
     if encoding.codec == "prores":
         options = options | {"profile": "4444" if "444" in encoding.pixels else "hq"}
+    if encoding.codec == "hevc":
+        options = options | {"x265-params": ":".join(["log-level=none", *_hdr10_parameters(encoding.light_levels)])}
+    if encoding.codec == "av1":
+        # SVT-AV1 prints its settings unless told otherwise, and only here.
+        os.environ.setdefault("SVT_LOG", "1")
     stream = container.add_stream(name, rate=timeline.rate, options=options)
     codec = stream.codec_context
     codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, encoding.pixels
@@ -154,3 +166,14 @@ def _add_stream(container: Any, encoding: Encoding, frame: av.VideoFrame, timeli
             "Choose another --codec, or a folder of frames as the output."
         ) from None
     return stream
+
+
+def _hdr10_parameters(light_levels: dict[str, bytes]) -> Iterator[str]:
+    """FFmpeg's side data as x265 spells it. Screens fit PQ to their own brightness by these."""
+    display, content = (light_levels.get(kind) for kind in LIGHT_LEVELS)
+    if display and all(np.frombuffer(display, np.int32)[20:22]):
+        ratios = np.divide(*np.frombuffer(display, np.int32)[:20].reshape(10, 2).T)
+        red, green, blue, white = (f"({x:.0f},{y:.0f})" for x, y in ratios[:8].reshape(4, 2) * 50_000)
+        yield f"master-display=G{green}B{blue}R{red}WP{white}L({ratios[9] * 1e4:.0f},{ratios[8] * 1e4:.0f})"
+    if content:
+        yield "max-cll={},{}".format(*np.frombuffer(content, np.uint32))

@@ -30,7 +30,7 @@ def convert(frame: av.VideoFrame, **options: Any) -> av.VideoFrame:
     """`frame.reformat`, but on one scaler a thread and not a new one for each frame."""
     if not hasattr(_local, "scalers"):
         _local.scalers = {}
-    scaler = _local.scalers.setdefault((frame.format.name, options.get("format")), VideoReformatter())
+    scaler = _local.scalers.setdefault((frame.format.name, *options.items()), VideoReformatter())
     return scaler.reformat(frame, **options)
 
 
@@ -58,7 +58,10 @@ class Planes:
         return ColourSpace(self.stored.color_primaries, self.stored.color_trc)
 
     def frame(self) -> Frame:
-        return self.space.to_frame(self.orientation.apply(convert(self.stored, format="rgb24").to_ndarray()))
+        # Past 8 bits FFmpeg's default conversion is two levels too dark.
+        flags = Interpolation.POINT | Interpolation.FULL_CHR_H_INT if depth_of(self.stored) > 8 else None
+        signal = convert(self.stored, format="rgb24", interpolation=flags).to_ndarray()
+        return self.space.to_frame(self.orientation.apply(signal))
 
     def still(self) -> Still:
         """An 8-bit frame comes out exactly as FFmpeg converts it by default."""

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Generator
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from multiview.store import digest
 from multiview.views import Frame
 from scenes.media.pictures import RasterViews
 from scenes.media.rasters import Orientation, Raster
+from scenes.media.video.encoder import LIGHT_LEVELS
 from scenes.media.video.planes import convert, decoded_raster
 from scenes.media.video.timeline import damaged, frames_from_key, open_video, read_timeline
 
@@ -43,6 +45,8 @@ class VideoViews(RasterViews):
         self._orientation = _orientation(first)
         self.pixel_shape = Fraction(*self._orientation.pair(shape.numerator, shape.denominator))
         """An upright pixel's width over its height."""
+        self.light_levels = {kind: bytes(first.side_data[kind]) for kind in LIGHT_LEVELS if first.side_data.get(kind)}
+        """HDR10's side data."""
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
@@ -91,12 +95,13 @@ class VideoViews(RasterViews):
         keys = [] if self._keys is None else self._keys[self._keys <= index][-3:].tolist()
         # A short way ahead, decoding on is cheaper than starting a decoder.
         if self._decoder is None or index < self._next or (keys and keys[-1] > self._next + 8):
-            self._decoder = self._decode_from(keys[::-1], index)
+            ticks = None if self._keys is None else self.timeline.ticks
+            self._decoder = _numbered_frames(self.path, ticks, keys[::-1], index, len(self))
         decoder, self._decoder = self._decoder, None
         for number, frame in decoder:
-            if self._stored_size not in (None, (frame.width, frame.height)):
+            if self._stored_size and self._stored_size != (frame.width, frame.height):
                 # Screen recordings and calls change size on the way.
-                frame = convert(frame, **dict(zip(("width", "height"), self._stored_size or (), strict=True)))
+                frame = convert(frame, width=self._stored_size[0], height=self._stored_size[1])
             self._cache[number] = frame
             self._cache.move_to_end(number)
             if len(self._cache) > self._capacity:
@@ -105,43 +110,33 @@ class VideoViews(RasterViews):
                 self._decoder, self._next = decoder, index + 1
                 return
 
-    def _decode_from(self, keys: list[int], wanted: int) -> Generator[tuple[int, av.VideoFrame]]:
-        return _numbered_frames(self.path, None if self._keys is None else self.timeline.ticks, keys, wanted, len(self))
-
 
 def _numbered_frames(
     path: Path, ticks: np.ndarray | None, keys: list[int], wanted: int, count: int
 ) -> Generator[tuple[int, av.VideoFrame]]:
     """Consecutive frames from `wanted` or before. Seeking can land late; earlier keys, then the start, are tried."""
-    for key in [*(key for key in keys if key), 0]:
+    for key in [*filter(None, keys), 0]:
         container, stream = open_video(path)
-        number = None if key else 0
-        try:
+        with container:
+            number, frames = 0, frames_from_key(container, stream)
             if key and ticks is not None:
-                container.seek(int(ticks[key]), stream=stream)
-            for frame in frames_from_key(container, stream):
-                if number is None and ticks is not None:
-                    if not frame.key_frame or frame.pts is None:
-                        continue
-                    number = int(np.searchsorted(ticks, frame.pts))
-                    if number > wanted:
-                        number = None
-                        break
-                    if frame.pts != ticks[number]:
-                        number = None
-                        continue
-                assert number is not None
-                if frame.is_corrupt or (ticks is not None and frame.pts != ticks[number]):
-                    raise damaged(path, number, "it can't be decoded")
-                yield number, frame
-                number += 1
-            if number is not None:
-                raise damaged(path, number, f"it should have {count} frames")
-        except av.FFmpegError as error:
-            if number is not None:
+                try:
+                    container.seek(int(ticks[key]), stream=stream)
+                    first = next(frame for frame in frames if frame.key_frame and frame.pts in ticks)
+                except (av.FFmpegError, StopIteration):
+                    continue
+                number, frames = int(np.searchsorted(ticks, first.pts or 0)), chain([first], frames)
+                if number > wanted:
+                    continue
+            try:
+                for frame in frames:
+                    if frame.is_corrupt or (ticks is not None and frame.pts != ticks[number]):
+                        raise damaged(path, number, "it can't be decoded")
+                    yield number, frame
+                    number += 1
+            except av.FFmpegError as error:
                 raise damaged(path, number, error.strerror) from None
-        finally:
-            container.close()
+            raise damaged(path, number, f"it should have {count} frames")
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

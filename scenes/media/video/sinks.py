@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path, PurePath
 
@@ -71,16 +71,11 @@ def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
         yield lambda index, raster, edit: write_still(path / reel.png_name(index), raster.still().under(edit.layer))
         return
     first = raster_of(reel.views, reel.numbers[0])
-    if path.suffix.lower() == ".gif":
-
-        def make(raster: Raster, layer: Layer | None) -> av.VideoFrame:
-            still = raster.still().under(layer)
-            return video_frame(Still(still.frame(), None if still.is_deep else still.alpha), None)
-    else:
-        make = video_frame
+    make = _srgb_frame if path.suffix.lower() == ".gif" else video_frame
     encoding = choose_encoding(path, make(first, None), codec, reel.video.codec if reel.video else None)
     is_gif, tracks = encoding.muxer == "nut", []
     if reel.video and not is_gif:
+        encoding = replace(encoding, light_levels=reel.video.light_levels)
         whole, is_cut = reel.video.timeline, len(reel.numbers) < len(reel.views)
         span = whole.seconds(reel.numbers.start), whole.seconds(reel.numbers.stop)
         tracks = track_arguments(reel.video.path, encoding.muxer, span if is_cut else None)
@@ -91,6 +86,11 @@ def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
         make_gif(silent, path, reel.timeline)
     elif tracks:
         add_tracks(silent, tracks, path, encoding.muxer, reel.timeline)
+
+
+def _srgb_frame(raster: Raster, layer: Layer | None) -> av.VideoFrame:
+    still = raster.still().under(layer)
+    return video_frame(Still(still.frame(), None if still.is_deep else still.alpha), None)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from editors.errors import VisCtrlError
-from scenes.media.rasters import MAX_FRAME_PIXELS, check_frames, check_pixels
+from scenes.media.rasters import MAX_FRAME_PIXELS, check_frame_size, check_frames
 
 # Containers that hold their own media. Playlists (HLS, DASH, concat) and patterns name other files and URLs.
 SAFE_INPUT = {
@@ -67,8 +67,7 @@ def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     if not path.is_file():
         raise VisCtrlError(f"There is no file {path}. Check the path.")
     try:
-        # Stream probing decodes a frame, so the limit must already hold there.
-        container = av.open(file_url(path), options=SAFE_INPUT | {"max_pixels": str(MAX_FRAME_PIXELS)})
+        container = av.open(file_url(path), options=SAFE_INPUT)
     except av.FFmpegError as error:
         raise VisCtrlError(
             f"Can't read frame 0 of {path} ({error.strerror}): it is cut short, a playlist, or no video. "
@@ -95,23 +94,23 @@ def read_timeline(path: Path) -> tuple[Timeline, np.ndarray | None]:
     with container:
         rate = _fraction(stream.guessed_rate or stream.average_rate) or DEFAULT_RATE
         unit, codec = _fraction(stream.time_base), stream.codec_context
-        check_pixels(path, (codec.width, codec.height), MAX_FRAME_PIXELS)
+        check_frame_size(path, codec.width, codec.height)
         check_frames(path, stream.frames or (container.duration or 0) / av.time_base * float(stream.average_rate or 0))
         shown = _list_packets(path, container, stream)
         # Elsewhere a packet need not be a frame: it can be a field, or hidden, or lack the frames it builds on.
         is_indexed = container.format.name.startswith(("mov", "matroska", "gif")) and codec.name != "vp8"
         is_interlaced = codec.field_order > 1 and codec.name == "h264"
-    if not is_indexed or is_interlaced or not _is_regular(shown):
+    packets_are_frames = is_indexed and not is_interlaced and _is_regular(shown)
+    if not packets_are_frames:
         shown = _list_frames(path)
     if not shown:
         raise damaged(path, 0, "it has no frames")
     if any(tick is None for tick, _, _ in shown) or len({tick for tick, _, _ in shown}) < len(shown):
         return Timeline.even(len(shown), rate), None
     table = np.array(shown, np.int64)
-    is_rising = (np.diff(table[:, 0]) > 0).all()
+    can_seek = packets_are_frames or (np.diff(table[:, 0]) > 0).all()
     table = table[table[:, 0].argsort()]
     end = table[-1, 0] + (table[-1, 1] or max(1, round(1 / rate / unit)))
-    can_seek = is_rising or (is_indexed and not is_interlaced and _is_regular(shown))
     return Timeline(unit, np.append(table[:, 0], end), rate), np.flatnonzero(table[:, 2]) if can_seek else None
 
 
@@ -126,16 +125,19 @@ def _is_regular(shown: Shown) -> bool:
 
 def _list_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Shown:
     shown: Shown = []
-    promised = len(stream.index_entries) if container.format.name.startswith("mov") else 0
+    kind = container.format.name.partition(",")[0]
+    promised = len(stream.index_entries) if kind == "mov" else stream.frames if kind == "avi" else 0
     read = 0
     with _logged_errors() as log:
         try:
             for packet in container.demux(stream):
                 # After damage Matroska's reader skips ahead, and says so only in the log.
                 complaints = [text.strip() for _, name, text in log if name == container.format.name]
-                if complaints or (packet.is_corrupt and container.format.name != "mpegts"):
+                if complaints or packet.is_corrupt:
                     raise damaged(path, len(shown), complaints[0] if complaints else "part of its data is missing")
-                read += packet.size > 0
+                if packet.size:
+                    # An AVI counts the frames that it skips.
+                    read = (packet.dts or 0) + max(1, packet.duration or 0) if kind == "avi" else read + 1
                 if packet.size and not packet.is_discard:
                     shown.append((packet.pts, packet.duration or 0, packet.is_keyframe))
                     check_frames(path, len(shown))
@@ -143,7 +145,15 @@ def _list_packets(path: Path, container: InputContainer, stream: av.VideoStream)
             raise damaged(path, len(shown), error.strerror) from None
     if read < promised:
         raise damaged(path, len(shown), f"its header lists {promised} frames")
+    if kind == "gif" and not _has_gif_trailer(path):
+        raise damaged(path, len(shown), "its end is missing")
     return shown
+
+
+def _has_gif_trailer(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 512))
+        return file.read().rstrip(b"\0\r\n ").endswith(b"\0;")
 
 
 def _list_frames(path: Path) -> Shown:

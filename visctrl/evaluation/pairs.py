@@ -1,0 +1,78 @@
+"""A source and its edit, view by view."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from editors.base import Mask
+from editors.errors import VisCtrlError
+from editors.filters import resize, scaled, size_of
+from multiview.views import Frame, Views
+from scenes.media.io import open_clip, open_photo
+from scenes.media.pictures import MediaFiles, PictureViews, list_pictures, read_mask
+from scenes.media.stills import FORMATS
+
+Source = str | PathLike[str] | Sequence[Any] | Views
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One view before and after. All three have one size."""
+
+    source: Frame
+    edited: Frame
+    mask: Mask | None
+
+    def within(self, side: int) -> "Pair":
+        size = size_of(self.source)
+        return self if max(size) <= side else self.at(scaled(size, side / max(size)))
+
+    def at(self, size: tuple[int, int]) -> "Pair":
+        mask = None if self.mask is None else resize(self.mask, size)
+        return Pair(resize(self.source, size), resize(self.edited, size), mask)
+
+
+class Pairs:
+    def __init__(self, source: Source, edited: Source, masks: Path | None) -> None:
+        self._source, self._edited = _open(source), _open(edited)
+        if isinstance(edited, str | PathLike) and Path(edited).is_dir():
+            self._edited = PictureViews(MediaFiles().matching(Path(edited), self._source))
+        if len(self._source) != len(self._edited):
+            raise VisCtrlError(
+                f"The source has {len(self)} views and the edit {len(self._edited)}. Give an edit of this source."
+            )
+        self._masks = None
+        if masks and (masks.is_dir() or len(self) == 1):
+            self._masks = MediaFiles().matching(masks, self._source) if masks.is_dir() else [masks]
+        elif masks:
+            raise VisCtrlError(f"{masks} is no folder. Give --masks a folder with a mask for every view.")
+        # Faults that every view shares are found before any model is loaded.
+        next(iter(self))
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __iter__(self) -> Iterator[Pair]:
+        for index in range(len(self)):
+            mask = read_mask(self._masks[index]) if self._masks else None
+            pair = Pair(self._source.frame(index), self._edited.frame(index), mask)
+            width, height = size_of(pair.source)
+            for role, picture in (("edit", pair.edited), ("mask", mask)):
+                if picture is not None and abs(picture.shape[1] / len(picture) * height / width - 1) > 0.02:
+                    raise VisCtrlError(
+                        f"View {index} is {width}x{height} but its {role} is {picture.shape[1]}x{len(picture)}. "
+                        "Give pictures of the same shape."
+                    )
+            # Renders are often smaller than the photos. Enlarging them would count their blur as a change.
+            yield pair.at(min((width, height), size_of(pair.edited)))
+
+
+def _open(source: Source) -> Views:
+    if isinstance(source, str | PathLike):
+        if Path(source).is_dir():
+            return PictureViews(list_pictures(Path(source)))
+        if Path(source).suffix.lower() in FORMATS:
+            return open_photo(Path(source))
+    return open_clip(source)

@@ -1,7 +1,6 @@
 """CLIP and LPIPS run here on seeded random weights, which the product's own loading code is made to find."""
 
 import json
-import urllib.error
 
 import cv2
 import numpy as np
@@ -17,6 +16,7 @@ from torchmetrics.functional.image import learned_perceptual_image_patch_similar
 
 from editors.errors import VisCtrlError
 from scenes.media.io import write_frames
+from tests.visctrl.evaluation.offline import no_downloads  # noqa: F401
 from visctrl.cli import run
 from visctrl.evaluation import evaluate, networks
 from visctrl.evaluation.pixels import ssim
@@ -45,19 +45,6 @@ def saved(path, array):
     path.parent.mkdir(exist_ok=True)
     Image.fromarray(array).save(path)
     return path
-
-
-@pytest.fixture(autouse=True)
-def _no_downloads(monkeypatch, tmp_path):
-    def unreachable(*_, **__):
-        raise urllib.error.URLError("no route")
-
-    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
-    monkeypatch.setattr(torch.hub, "download_url_to_file", unreachable)
-    monkeypatch.setattr(open_clip.pretrained, "hf_hub_download", unreachable)
-    yield
-    networks.load_clip.cache_clear()
-    networks.load_lpips.cache_clear()
 
 
 @pytest.fixture
@@ -91,7 +78,6 @@ def test_clip_metrics_follow_their_definitions(photos, tmp_path, monkeypatch):
     monkeypatch.setitem(published, "tiny", {"openai": published[networks.CLIP_MODEL][networks.CLIP_WEIGHTS]})
     monkeypatch.setattr(networks, "CLIP_MODEL", "tiny")
     monkeypatch.setattr(open_clip.pretrained, "hf_hub_download", lambda **_: str(tmp_path / "tiny.safetensors"))
-    monkeypatch.setattr(networks, "load_dino", lambda _: (_ for _ in ()).throw(VisCtrlError("not needed")))
 
     prompts = ["a cat", "a tiger", "a dog", "a red car", "snow", "a green field", "two zebras"]
     with torch.no_grad():

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo lock
+.PHONY: install test lint demo reproduce bench lock
 
 install: .venv/installed
 
@@ -32,6 +32,17 @@ lint: install
 
 test: lint .venv/parser
 	$(BIN)/pytest
+
+demo: install
+	$(BIN)/python -m visctrl.examples.demo
+
+# For example: make reproduce ARGS="--cases my-cases --model my-model.safetensors"
+reproduce: install .venv/parser
+	$(BIN)/python -m visctrl.examples.reproduce $(ARGS)
+
+# ARGS names the rows to run, such as ARGS="photo clip/light"; ARGS=--list shows them.
+bench: install .venv/parser
+	$(BIN)/python -m benchmarks.interfaces $(ARGS)
 
 lock: | .venv/bin/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group demo --universal \

@@ -1,10 +1,14 @@
-"""Labelled pictures on one sheet."""
+"""Pictures for people to look at: labelled tiles on one sheet, and a tinted mask."""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from editors.base import Mask
+
+TINT = (255, 40, 160)
 BACKDROP = (24, 24, 24)
 
 
@@ -23,3 +27,11 @@ def sheet(rows: Sequence[Sequence[tuple[str, np.ndarray]]], height: int | None =
             ImageDraw.Draw(tile).text((band // 3, band // 2), label, "white", font, anchor="lm")
             page.paste(tile, (across * width, down * (height + band)))
     return np.asarray(page)
+
+
+def tinted(frame: np.ndarray, mask: Mask) -> np.ndarray:
+    """An 8-bit picture with the mask tinted and outlined."""
+    shown = frame.copy()
+    shown[mask] = frame[mask] // 2 + np.array(TINT, np.uint8) // 2
+    outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(shown, outlines, -1, (255, 255, 255), max(1, max(mask.shape) // 600))

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from editors.diffusion.plugin import attention_control
     from editors.errors import VisCtrlError
     from multiview.run import Progress
     from multiview.settings import Settings, Subject
@@ -11,7 +12,17 @@ if TYPE_CHECKING:
     from visctrl.evaluation import evaluate
     from visctrl.scene import edit_scene
 
-__all__ = ["Progress", "Settings", "Subject", "VisCtrlError", "edit_image", "edit_scene", "edit_video", "evaluate"]
+__all__ = [
+    "Progress",
+    "Settings",
+    "Subject",
+    "VisCtrlError",
+    "attention_control",
+    "edit_image",
+    "edit_scene",
+    "edit_video",
+    "evaluate",
+]
 
 # Imported on first use, so that `visctrl --help` does not wait for torch.
 _HOMES = {
@@ -19,6 +30,7 @@ _HOMES = {
     "Settings": "multiview.settings",
     "Subject": "multiview.settings",
     "VisCtrlError": "editors.errors",
+    "attention_control": "editors.diffusion.plugin",
     "edit_image": "visctrl.api",
     "edit_scene": "visctrl.scene",
     "edit_video": "visctrl.api",

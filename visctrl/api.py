@@ -10,6 +10,7 @@ from multiview.run import Progress
 from multiview.settings import Settings, Subject
 from multiview.views import Views
 from scenes.media.io import Part, open_clip, open_photo, write_clip, write_photo
+from visctrl.cluster import spreading
 from visctrl.job import AnyPath, Job, Report, optional_path, preview_path
 
 
@@ -47,11 +48,10 @@ def edit_image(
     if preview:
         job.write_preview(views, path)
     else:
-        (edit,) = pipeline.edit_views(views, job.run)
         with job.run.stage("write"):
             write_photo(
                 views,
-                edit,
+                lambda: next(pipeline.edit_views(views, job.run)),
                 path,
                 save_masks=optional_path(save_masks),
                 save_layer=optional_path(save_layer),
@@ -76,6 +76,7 @@ def edit_video(
     end: float | None = None,
     fps: float | None = None,
     codec: str | None = None,
+    cluster: str | None = None,
     **overrides: Any,
 ) -> Report:
     """Edit a video file, a folder of frames or any sequence of RGB frames, and return the report.
@@ -105,7 +106,7 @@ def edit_video(
     if isinstance(views, Part):
         first = views.first
         run.settings = _numbered_within(job.settings, range(first, first + len(views)))
-    with run.stage("write"):
+    with spreading(cluster) as run.spread, run.stage("write"):
         write_clip(
             views,
             lambda: pipeline.edit_views(views, run),

@@ -1,6 +1,7 @@
 """What every kind of edit does around the pipeline: settle its settings, check its outputs, preview, report."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from editors.errors import VisCtrlError
+from editors.sheets import sheet, tinted
 from multiview import pipeline
 from multiview.layers import composite
 from multiview.run import Progress, Run
@@ -18,7 +20,6 @@ from multiview.settings import Settings
 from multiview.views import Views
 from scenes.media.outputs import atomic_output, check_output
 from scenes.media.pictures import MediaFiles, write_png
-from visctrl.sheets import sheet, tinted
 
 AnyPath = str | PathLike[str]
 Report = dict[str, Any]
@@ -53,6 +54,9 @@ class Job:
             if any(path.resolve() == earlier.resolve() for earlier in written[:number]):
                 raise VisCtrlError(f"Two outputs are both named {path}. Give each its own name.")
             check_output(path, [each for each in inputs if each.exists()], overwrite)
+            home = next(folder for folder in path.resolve().parents if folder.exists())
+            if not (home.is_dir() and os.access(home, os.W_OK)):
+                raise VisCtrlError(f"Can't write {path}: {home} is not a writable folder. Choose another place.")
         self.run = Run(self.settings, MediaFiles(), progress or Progress(), record_figures=self._figures is not None)
 
     def write_preview(self, views: Views, path: Path) -> None:

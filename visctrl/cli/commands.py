@@ -1,6 +1,9 @@
 """The subcommands. Each lists its options, and imports its work only when it runs, so that `--help` is quick."""
 
+import time
+import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
@@ -32,9 +35,13 @@ class _Writes:
     """Replace outputs that exist. Inputs are never replaced."""
     flags: SettingsFlags
 
-    @property
-    def settings(self) -> Settings:
-        return Settings(**typed_values(self.flags))
+    def _write_with(self, function: Callable[..., dict[str, Any]]) -> None:
+        """A command's options are named as its function's parameters are."""
+        settings = Settings(**typed_values(self.flags))
+        options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "flags"}
+        with showing_progress() as progress:
+            report = function(settings=settings, progress=progress, **options)
+        console().print(f"Wrote {report['output']} in {report['total_seconds']:.0f} s.")
 
 
 @dataclass(kw_only=True)
@@ -48,14 +55,6 @@ class _Edit(_Writes):
     report: File = None
     """Also write the resolved settings, seconds per stage, key views and UNet evaluations as JSON."""
 
-    def _edit(self, function_name: str) -> None:
-        """The options are named as the API function's parameters are."""
-        settings = self.settings
-        options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "flags"}
-        with showing_progress() as progress:
-            report = getattr(visctrl, function_name)(settings=settings, progress=progress, **options)
-        console().print(f"Wrote {report['output']} in {report['total_seconds']:.0f} s.")
-
 
 @dataclass(kw_only=True)
 class Image(_Edit):
@@ -67,7 +66,7 @@ class Image(_Edit):
     """Also write the edit alone over transparency, as a PNG."""
 
     def run(self) -> None:
-        self._edit("edit_image")
+        self._write_with(visctrl.edit_image)
 
 
 @dataclass(kw_only=True)
@@ -86,9 +85,11 @@ class Video(_Edit):
     """The output's codec; by default it suits the container and the source."""
     save_layer: Annotated[Path | None, arg(metavar="DIR_OR_MOV", help_behavior_hint="")] = None
     """Also write the edit alone over transparency: a folder of PNG frames, or ProRes 4444 in a .mov."""
+    cluster: Cluster = None
+    """Spread shots and independent views over Ray workers: a cluster's address, or `local`."""
 
     def run(self) -> None:
-        self._edit("edit_video")
+        self._write_with(visctrl.edit_video)
 
 
 @dataclass(kw_only=True)
@@ -105,7 +106,7 @@ class Scene(_Edit):
     """Train on views this many times smaller; by default full size with CUDA."""
 
     def run(self) -> None:
-        self._edit("edit_scene")
+        self._write_with(visctrl.edit_scene)
 
 
 @dataclass(kw_only=True)
@@ -138,15 +139,17 @@ class Evaluate:
         if self.report:
             inputs = [path for path in (self.source, self.edited, self.reference, self.masks) if path]
             check_output(self.report, inputs, self.overwrite)
-        evaluation = visctrl.evaluate(
-            self.source,
-            self.edited,
-            reference=self.reference,
-            masks=self.masks,
-            prompt=self.prompt,
-            edit_prompt=self.edit_prompt,
-            device=self.device,
-        )
+        with showing_progress() as progress:
+            evaluation = visctrl.evaluate(
+                self.source,
+                self.edited,
+                reference=self.reference,
+                masks=self.masks,
+                prompt=self.prompt,
+                edit_prompt=self.edit_prompt,
+                device=self.device,
+                progress=progress,
+            )
         console().print(evaluation.table(), soft_wrap=False)
         if self.report:
             write_json(self.report, evaluation.as_json(), self.overwrite)
@@ -156,11 +159,13 @@ class Evaluate:
 class Generate(_Writes):
     """Generate a picture from --prompt, and its edit by --edit-prompt, into the folder --output."""
 
+    save_attention: Folder = None
+    """Also write the papers' figures: attention maps and VICTORIA's mask."""
+
     def run(self) -> None:
         from visctrl.generate import generate
 
-        generate(self.output, self.settings, overwrite=self.overwrite)
-        console().print(f"Wrote {self.output}.")
+        self._write_with(generate)
 
 
 @dataclass(kw_only=True)
@@ -173,8 +178,7 @@ class Sweep(_Writes):
     def run(self) -> None:
         from visctrl.sweep import sweep
 
-        sweep(self.source, self.output, self.settings, overwrite=self.overwrite)
-        console().print(f"Wrote {self.output}.")
+        self._write_with(sweep)
 
 
 @dataclass(kw_only=True)
@@ -199,16 +203,24 @@ class Batch:
 class Ui:
     """Open a page in which to click the subject, preview and run."""
 
-    port: int = 7860
-    """The port on 127.0.0.1."""
+    port: Annotated[int | None, arg(metavar="N", help_behavior_hint="")] = None
+    """The port on 127.0.0.1; by default the first free one from 7860."""
     browser: bool = True
     """Open the page in a browser."""
+    flags: ModelFlags
 
     def run(self) -> None:
         require_extra("ui")
-        from visctrl.page import serve
+        from visctrl.page import serving
 
-        serve(self.port, self.browser)
+        base = typed_values(self.flags)
+        Settings(**base)
+        with serving(self.port, base) as address, suppress(KeyboardInterrupt):
+            print(f"The page is at {address} until you press Ctrl-C.", flush=True)
+            if self.browser:
+                webbrowser.open(address)
+            while True:
+                time.sleep(3600)
 
 
 @dataclass(kw_only=True)

@@ -1,0 +1,49 @@
+"""What the page shows of a picture, and its few kinds of text. Users' words never become markup."""
+
+from html import escape
+
+import cv2
+import numpy as np
+
+from editors.base import Mask
+from editors.filters import resize, scaled, size_of
+from editors.sheets import tinted
+from multiview.views import Frame
+from visctrl.cli.failures import in_one_line
+from visctrl.page.session import Clicks
+
+SHOWN_PIXELS = 1024
+"""The longer side of a picture to click in. Every click sends it again."""
+_DOT_COLOURS = {"point": (0, 220, 90), "exclude": (235, 30, 30)}
+
+
+def shown(frame: Frame, mask: Mask | None, clicks: Clicks) -> Frame:
+    scale = _scale(frame)
+    size = scaled(size_of(frame), scale)
+    picture = tinted(resize(frame, size), np.zeros(size[::-1], bool) if mask is None else resize(mask, size))
+    for kind, x, y in clicks:
+        for radius, colour in ((9, (255, 255, 255)), (7, _DOT_COLOURS[kind])):
+            cv2.circle(picture, (int(x * scale), int(y * scale)), radius, colour, -1, cv2.LINE_AA)
+    return picture
+
+
+def pixel_at(frame: Frame, clicked: list[int]) -> tuple[int, int]:
+    """The pixel of the frame under a click on its shown picture."""
+    x, y = np.clip((np.array(clicked) + 0.5) / _scale(frame), 0, np.subtract(size_of(frame), 1))
+    return int(x), int(y)
+
+
+def _scale(frame: Frame) -> float:
+    return SHOWN_PIXELS / max(size_of(frame))
+
+
+def note(*lines: str) -> str:
+    return "".join(f'<p class="note">{escape(line)}</p>' for line in lines)
+
+
+def fault(error: BaseException) -> str:
+    return f'<p class="fault" role="alert">{escape(in_one_line(error))}</p>'
+
+
+def progress_bar(text: str, share: float | None) -> str:
+    return ("<progress></progress>" if share is None else f'<progress value="{share:.3f}"></progress>') + note(text)

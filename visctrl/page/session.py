@@ -1,0 +1,166 @@
+"""What one browser tab has loaded and clicked, and the settings and the command line that this amounts to."""
+
+import shlex
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from editors.base import Mask
+from editors.errors import VisCtrlError
+from multiview import looks, selection
+from multiview.layers import to_frame
+from multiview.run import Run
+from multiview.settings import Settings, Subject
+from multiview.store import digest
+from multiview.views import Frame, SequenceViews, Views
+from scenes.media.io import open_clip, open_photo
+from scenes.media.pictures import MediaFiles, read_picture, write_png
+from scenes.media.stills import FORMATS
+from visctrl.cli.flags import as_flags
+from visctrl.page.tasks import Task
+from visctrl.scene import capture_views, is_capture
+
+Kind = Literal["image", "video", "scene"]
+Clicks = list[tuple[str, int, int]]
+"""In the order made: "point" or "exclude", x, y."""
+
+
+@dataclass
+class Source:
+    path: Path
+    kind: Kind
+    views: Views
+    index: int = 0
+    """The view that is shown."""
+    clicks: dict[int, Clicks] = field(default_factory=dict)
+    words: str = ""
+    words_at: int = 0
+
+    @classmethod
+    def open(cls, path: Path, as_scene: bool = False) -> "Source":
+        if as_scene or is_capture(path):
+            return cls(path, "scene", capture_views(path))
+        if path.suffix.lower() in FORMATS and path.is_file():
+            return cls(path, "image", open_photo(path))
+        return cls(path, "video", open_clip(path))
+
+    @property
+    def selected(self) -> list[int]:
+        """The views in which the user said where the subject is. The first is the anchor; the rest correct it."""
+        clicked = [index for index, clicks in self.clicks.items() if clicks]
+        return list(dict.fromkeys([self.words_at] * bool(self.words) + clicked))
+
+    @property
+    def unit(self) -> str:
+        return "view" if self.kind == "scene" else "frame"
+
+    def set_words(self, words: str) -> None:
+        if words.strip() != self.words:
+            self.words, self.words_at = words.strip(), self.index
+
+    def hint(self, index: int) -> dict[str, Any]:
+        """The selection in one view, as settings."""
+        words = {"subject": self.words} if self.words and index == self.words_at else {}
+        # Posing may leave out photos, which would shift their numbers.
+        at = self.views.name(index) if self.kind == "scene" else index
+        return ({"at": at} if at else {}) | words | _points(self.clicks.get(index, []))
+
+
+@dataclass
+class Reference:
+    path: Path
+    clicks: Clicks = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._picture, self._opaque = read_picture(self.path)
+        self.frame: Frame = to_frame(self._picture)
+
+    def mask(self, run: Run) -> Mask:
+        if self.clicks:
+            return selection.select(SequenceViews([self.frame]), Subject(**_points(self.clicks)), run)[1]
+        return looks.reference_mask(self._picture, Subject(), run) if self._opaque is None else self._opaque
+
+
+class Session:
+    def __init__(self, working_folder: Path, base: Mapping[str, Any]) -> None:
+        """`base` holds the settings that were typed after `visctrl ui`."""
+        self.folder = Path(tempfile.mkdtemp(prefix="tab-", dir=working_folder))
+        self.base = dict(base)
+        self.source: Source | None = None
+        self.references: list[Reference] = []
+        self.shown_reference = 0
+        self.preset_notes: dict[str, str] = {}
+        self.by_words = self.inverted = False
+        """Whether the victoria preset is chosen, and Invert: both change what is marked."""
+        self._copies: dict[str, Path] = {}
+        self.task: Task | None = None
+        self.run = Run(Settings(**base), MediaFiles())
+        """For selecting only; each edit has a run of its own."""
+
+    def own_copy(self, upload: str) -> Path:
+        """Under a short path, for the command line's sake: Gradio's holds a 64-digit hash."""
+        if upload not in self._copies:
+            copy = self.folder / str(len(self._copies) + 1) / Path(upload).name
+            copy.parent.mkdir(exist_ok=True)
+            copy.hardlink_to(upload)
+            self._copies[upload] = copy
+        return self._copies[upload]
+
+    def set_references(self, paths: Sequence[Path]) -> None:
+        known = {reference.path: reference for reference in self.references}
+        self.references, self.shown_reference = [], 0
+        self.references = [known.get(path) or Reference(path) for path in paths]
+
+    def mask(self, source: Source) -> Mask | None:
+        """What will be edited in the shown view; None if that is only known during the edit."""
+        if not source.selected and self.by_words and not self.inverted:
+            return None
+        if source.selected and source.index not in source.selected:
+            return None
+        return selection.select(source.views, Subject(**source.hint(source.index)), self.run)[1] ^ self.inverted
+
+    def prepare_for_clicks(self, frame: Frame) -> None:
+        """SAM takes a second to look at a new picture, and a moment for each click after that."""
+        middle = frame.shape[1] // 2, frame.shape[0] // 2
+        with suppress(VisCtrlError):
+            selection.select(SequenceViews([frame]), Subject(point=(middle,)), self.run)
+
+    def values(self, source: Source, form: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings of the edit that the page shows. What has no flag goes into a file that a flag names."""
+        unset = Subject()
+        chosen = {name: value for name, value in form.items() if value not in (None, getattr(unset, name, ""))}
+        anchor, *corrections = map(source.hint, source.selected or [source.index])
+        if corrections:
+            text = yaml.safe_dump([anchor | {"corrections": corrections}], default_flow_style=None, sort_keys=False)
+            anchor = {"subjects": self.folder / f"subject-{digest(text)[:8]}.yaml"}
+            anchor["subjects"].write_text(text)
+        look: dict[str, Any] = {"reference": [reference.path for reference in self.references]}
+        if any(reference.clicks for reference in self.references):
+            look["reference_mask"] = [self._saved_mask(reference) for reference in self.references]
+        return look | anchor | self.base | chosen
+
+    def _saved_mask(self, reference: Reference) -> Path:
+        path = self.folder / f"mask-{digest((str(reference.path), reference.clicks))[:8]}.png"
+        if not path.exists():
+            write_png(path, reference.mask(self.run))
+        return path
+
+
+def output_name(source: Source) -> str:
+    return {"image": "edited.png", "video": "edited.mp4", "scene": "edited"}[source.kind]
+
+
+def command_line(source: Source, values: Mapping[str, Any]) -> str:
+    return shlex.join(["visctrl", source.kind, str(source.path), *as_flags(values), "--output", output_name(source)])
+
+
+def _points(clicks: Clicks) -> dict[str, list[list[int]]]:
+    points: dict[str, list[list[int]]] = {}
+    for kind, x, y in clicks:
+        points.setdefault(kind, []).append([x, y])
+    return points

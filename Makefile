@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo reproduce bench lock
+.PHONY: install test lint demo reproduce bench docs lock
 
 install: .venv/installed
 
@@ -43,6 +43,9 @@ reproduce: install .venv/parser
 # ARGS names the rows to run, such as ARGS="photo clip/light"; ARGS=--list shows them.
 bench: install .venv/parser
 	$(BIN)/python -m benchmarks.interfaces $(ARGS)
+
+docs: install
+	$(BIN)/python docs/settings_page.py
 
 lock: | .venv/bin/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group demo --universal \

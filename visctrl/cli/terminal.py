@@ -49,7 +49,9 @@ def showing_progress() -> Iterator[Progress]:
 
 
 def quieten_libraries() -> None:
-    """Must run before they are imported. Download bars stay: a model can be gigabytes."""
+    """Must run before they are imported."""
+    # Their own bars then show only for long waits, such as a model's download.
+    os.environ.setdefault("TQDM_DELAY", "5")
     warnings.simplefilter("ignore")
     for library in ("TRANSFORMERS", "DIFFUSERS", "HF_HUB"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")

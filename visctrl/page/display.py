@@ -1,7 +1,9 @@
 """What the page shows of a picture, and its few kinds of text. Users' words never become markup."""
 
 from html import escape
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
@@ -9,6 +11,7 @@ from editors.base import Mask
 from editors.filters import resize, scaled, size_of
 from editors.sheets import tinted
 from multiview.views import Frame
+from scenes.media.io import frame_rate, open_clip, write_frames
 from visctrl.cli.failures import in_one_line
 from visctrl.page.session import Clicks
 
@@ -35,6 +38,19 @@ def pixel_at(frame: Frame, clicked: list[int]) -> tuple[int, int]:
 
 def _scale(frame: Frame) -> float:
     return SHOWN_PIXELS / max(size_of(frame))
+
+
+def playable(film: Path) -> Path:
+    """The film if browsers play it, otherwise a silent copy that they do; the download keeps its 10 bits."""
+    with av.open(film) as container:
+        codec = container.streams.video[0].codec_context
+        if codec.name == "h264" and codec.pix_fmt in ("yuv420p", "yuvj420p"):
+            return film
+    views, stand_in = open_clip(film), film.with_name("for-the-browser.mp4")
+    write_frames(
+        (resize(frame, scaled(size_of(frame), min(1, _scale(frame)))) for frame in views), stand_in, frame_rate(views)
+    )
+    return stand_in
 
 
 def note(*lines: str) -> str:

@@ -82,24 +82,22 @@ class Layout:
 
     def _controls(self, base: Mapping[str, Any]) -> None:
         gr.Markdown("### 3. Preview, then run", elem_id="last-step")
-        own = [base["preset"]] if "preset" in base else []
-        self.presets = PRESET_LABELS | {name: name for name in own if name not in PRESET_LABELS}
+        start = Settings(**{"preset": "light", **base})
+        self.presets = PRESET_LABELS | {start.preset: PRESET_LABELS.get(start.preset, start.preset)}
         with gr.Row():
             choices = [(label, name) for name, label in self.presets.items()]
-            self.preset = gr.Radio(
-                choices, value=base.get("preset", "light"), label="Preset", scale=3, elem_id="preset"
-            )
-            strength = gr.Slider(0, 1, 1, step=0.05, label="Strength", scale=2)
+            self.preset = gr.Radio(choices, value=start.preset, label="Preset", scale=3, elem_id="preset")
+            strength = gr.Slider(0, 1, start.strength, step=0.05, label="Strength", scale=2)
         self.preset_note = gr.HTML(elem_id="preset-note", padding=False)
         with gr.Accordion("More settings", open=False), gr.Row():
             self.form = {
                 "preset": self.preset,
                 "strength": strength,
                 "edit_prompt": self.edit_prompt,
-                "invert": gr.Checkbox(label="Invert", info=_about("invert")),
-                "grow": gr.Number(0, label="Grow", info=_about("grow"), precision=0),
-                "feather": gr.Number(1, label="Feather", info=_about("feather")),
-                "prompt": gr.Textbox(label="Prompt", info=_about("prompt")),
+                "invert": gr.Checkbox(start.invert, label="Invert", info=_about("invert")),
+                "grow": gr.Number(start.grow, label="Grow", info=_about("grow"), precision=0),
+                "feather": gr.Number(start.feather, label="Feather", info=_about("feather")),
+                "prompt": gr.Textbox(start.prompt, label="Prompt", info=_about("prompt")),
             }
         with gr.Row():
             self.preview_button = gr.Button("Preview one frame", interactive=False)

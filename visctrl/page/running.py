@@ -19,7 +19,7 @@ from multiview.settings import Settings
 from scenes.media.io import open_photo
 from scenes.media.pictures import MediaFiles
 from visctrl.page.choosing import Updates
-from visctrl.page.display import fault, note, progress_bar
+from visctrl.page.display import fault, note, playable, progress_bar
 from visctrl.page.layout import SCROLL_TO_RESULT, Layout
 from visctrl.page.orbit import write_centred
 from visctrl.page.session import Session, Source, command_line, output_name
@@ -136,7 +136,7 @@ class Running:
         if source.kind == "image":
             shown = {page.comparison: tuple(open_photo(path).frame(0) for path in (source.path, output))}
         elif source.kind == "video":
-            shown = {page.film: output}
+            shown = {page.film: playable(output)}
         else:
             shown = {page.film: output / "before_after.mp4", page.orbit: write_centred(output)}
             output = Path(shutil.make_archive(str(output), "zip", output.parent, output.name))

@@ -16,7 +16,7 @@ from multiview import looks, selection
 from multiview.layers import to_frame
 from multiview.run import Run
 from multiview.settings import Settings, Subject
-from multiview.store import digest
+from multiview.store import Store, digest
 from multiview.views import Frame, SequenceViews, Views
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import MediaFiles, read_picture, write_png
@@ -99,8 +99,12 @@ class Session:
         """Whether the victoria preset is chosen, and Invert: both change what is marked."""
         self._copies: dict[str, Path] = {}
         self.task: Task | None = None
-        self.run = Run(Settings(**base), MediaFiles())
-        """For selecting only; each edit has a run of its own."""
+        self._settings, self._store = Settings(**base), Store()
+
+    @property
+    def run(self) -> Run:
+        """A new one for each selection, because a run belongs to one thread."""
+        return Run(self._settings, MediaFiles(), store=self._store)
 
     def own_copy(self, upload: str) -> Path:
         """Under a short path, for the command line's sake: Gradio's holds a 64-digit hash."""
@@ -132,8 +136,9 @@ class Session:
 
     def values(self, source: Source, form: Mapping[str, Any]) -> dict[str, Any]:
         """The settings of the edit that the page shows. What has no flag goes into a file that a flag names."""
-        unset = Subject()
-        chosen = {name: value for name, value in form.items() if value not in (None, getattr(unset, name, ""))}
+        chosen = {"preset": form["preset"]}
+        unchanged = Settings(**self.base | chosen)
+        chosen |= {name: value for name, value in form.items() if value not in (None, getattr(unchanged, name))}
         anchor, *corrections = map(source.hint, source.selected or [source.index])
         if corrections:
             text = yaml.safe_dump([anchor | {"corrections": corrections}], default_flow_style=None, sort_keys=False)

@@ -6,9 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.miniature import MODEL
-from tests.visctrl.page.tab import Tab
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+from tests.visctrl.page.tab import CHROMIUM_ARGUMENTS, Tab
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +27,7 @@ def browser():
         pytest.skip("install Chromium")
     expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
-        # The 3D viewer needs WebGL, here without a GPU.
-        arguments = [*QUIET, "--enable-unsafe-swiftshader", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_ARGUMENTS)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import io
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,16 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from editors.filters import resize
+
+CHROMIUM_ARGUMENTS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # The 3D viewer needs WebGL, here without a GPU.
+    "--enable-unsafe-swiftshader",
+]
 
 
 class Tab:
@@ -38,17 +49,19 @@ class Tab:
         self.page.locator("#scrubber input[type=number]").fill(str(index))
 
     def click(self, where, pixel, size):
-        """Click a pixel of the picture, which is `size` large, and wait for the new mask."""
+        """Click a pixel of the picture, which is `size` large, and return the seconds until the new mask shows."""
         picture = self.page.locator(f"#{where} img")
         picture.scroll_into_view_if_needed()
         before, box = picture.get_attribute("src"), picture.bounding_box()
         room = np.array([box["width"], box["height"]])
         scale = min(room / size)
         x, y = (room - scale * np.array(size)) / 2 + scale * (np.array(pixel) + 0.5)
+        began = time.perf_counter()
         self.page.mouse.click(box["x"] + x, box["y"] + y)
         self.page.wait_for_function(
             "([picture, before]) => picture.src != before && picture.complete", arg=[picture.element_handle(), before]
         )
+        return time.perf_counter() - began
 
     def picture(self, selector, size):
         address = self.page.locator(selector).last.get_attribute("src")

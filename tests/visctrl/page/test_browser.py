@@ -1,6 +1,7 @@
 import shlex
 import shutil
 import socket
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -26,6 +27,15 @@ SIZE = WIDTH, HEIGHT
 def is_tinted(tab, shape, index=0):
     change = tab.picture("#frame img", SIZE).astype(int) - frame(index)
     return np.median(abs(change[mask_of(shape)]).max(-1)) > 30
+
+
+def endless(*_, progress):
+    """A network that runs on and on without a word, as a diffusion model does on a CPU."""
+    for done in (0, 1):
+        progress.advance("edit", done, 50)
+        time.sleep(0.1)
+    for _ in range(5000):
+        torch.nn.Identity()(time.sleep(0.05))
 
 
 def test_upload_click_preview_run_download(new_tab, drawn, monkeypatch):
@@ -76,14 +86,6 @@ def test_two_tabs_keep_their_own_jobs_and_one_can_be_cancelled(new_tab, drawn, m
     first.click("frame", centre_of(circle()), SIZE)
     second.click("frame", centre_of(SQUARE), SIZE)
 
-    def endless(*_, progress):
-        """A network that runs on and on without a word, as a diffusion model does on a CPU."""
-        for done in (0, 1):
-            progress.advance("edit", done, 50)
-            time.sleep(0.1)
-        for _ in range(5000):
-            torch.nn.Identity()(time.sleep(0.05))
-
     with monkeypatch.context() as patch:
         patch.setattr("visctrl.api.edit_image", endless)
         first.button("Run").click()
@@ -97,6 +99,24 @@ def test_two_tabs_keep_their_own_jobs_and_one_can_be_cancelled(new_tab, drawn, m
     ours, theirs = (open_photo(path).frame(0) for path in (first.run(), second.download()))
     assert is_blue(ours, circle()) and np.array_equal(ours[:, 100:], frame()[:, 100:])
     assert is_blue(theirs, SQUARE) and np.array_equal(theirs[:, :100], frame(5)[:, :100])
+
+
+def test_closing_a_tab_cancels_its_job(new_tab, drawn, monkeypatch):
+    ended = threading.Event()
+
+    def watched(*_, progress):
+        try:
+            endless(progress=progress)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr("visctrl.api.edit_image", watched)
+    tab = new_tab()
+    tab.load("photo.png")
+    tab.button("Run").click()
+    tab.says("status", "left in this step")
+    tab.page.close()
+    assert ended.wait(60)
 
 
 def test_mistakes_appear_in_the_command_lines_words_and_stay_text(new_tab, drawn, capsys):

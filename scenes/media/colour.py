@@ -24,7 +24,8 @@ _TO_BT709 = {
 }
 _KNEE = 0.6
 """HDR light above this share of diffuse white is compressed to fit into sRGB."""
-_PQ_PEAK = 1000 / 203
+_HDR_PEAK = 1000 / 203
+"""Editors see up to 1,000 nits, and diffuse white is 203 (ITU-R BT.2408)."""
 _LEVELS = np.linspace(0, 1, 65536)
 
 
@@ -109,14 +110,14 @@ def _apply_icc(values: Picture, transform: Any) -> Picture:
 def _exact_curves(transfer: int) -> tuple[np.ndarray, np.ndarray]:
     """Signal to light as a share of the peak, and that light to sRGB, at 65,536 even steps. Both only rise."""
     if transfer == HLG:
-        # ITU-R BT.2100's inverse OETF. Diffuse white is a signal of 0.75 (BT.2408).
+        # ITU-R BT.2100's inverse OETF, then its system gamma for 1,000 nits, on each channel.
         high = (np.exp((_LEVELS - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        light, peak = np.where(_LEVELS <= 0.5, _LEVELS**2 / 3, high), 1 / 0.26496
+        light, peak = np.where(_LEVELS <= 0.5, _LEVELS**2 / 3, high) ** 1.2, _HDR_PEAK
     elif transfer == PQ:
-        # BT.2100's EOTF. Diffuse white is 203 nits, and editors see up to 1,000.
+        # BT.2100's EOTF.
         power = _LEVELS ** (1 / 78.84375)
         nits = 1e4 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.1593017578125)
-        light, peak = nits / 1000, _PQ_PEAK
+        light, peak = nits / 1000, _HDR_PEAK
     else:
         light, peak = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4), 1.0
     # Extended Reinhard above the knee: smooth there, 1 at the peak, and invertible, so that edits go back to HDR.

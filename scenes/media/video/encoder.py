@@ -18,10 +18,10 @@ from scenes.media.video.planes import depth_of, has_alpha, to_encoder_format
 from scenes.media.video.timeline import Timeline, file_url
 
 _ENCODERS = {
-    "h264": ("libx264", {"crf": "13", "preset": "veryfast"}),
-    "hevc": ("libx265", {"crf": "13", "preset": "veryfast"}),
-    "vp9": ("libvpx-vp9", {"crf": "12", "b": "0", "cpu-used": "4", "row-mt": "1"}),
-    "av1": ("libsvtav1", {"crf": "12", "preset": "8"}),
+    "h264": ("libx264", {"crf": "12", "preset": "fast", "rc-lookahead": "12"}),
+    "hevc": ("libx265", {"crf": "10", "preset": "veryfast"}),
+    "vp9": ("libvpx-vp9", {"crf": "8", "b": "0", "cpu-used": "4", "row-mt": "1"}),
+    "av1": ("libsvtav1", {"crf": "7", "preset": "8"}),
     "prores": ("prores_ks", {"vendor": "apl0"}),
     "ffv1": ("ffv1", {"level": "3"}),
 }

@@ -22,6 +22,7 @@ from scenes.media.video.timeline import damaged, frames_from_key, open_video, re
 
 CACHE_BYTES = 512 * 2**20
 CACHE_FRAMES = 256
+_BACKWARD_RUN = 15
 
 
 class VideoViews(RasterViews):
@@ -92,7 +93,9 @@ class VideoViews(RasterViews):
             return self._cache[index]
 
     def _decode_to(self, index: int) -> None:
-        keys = [] if self._keys is None else self._keys[self._keys <= index][-3:].tolist()
+        # Going backward through short runs between key frames, as in ProRes, one start serves several frames.
+        start = max(0, index - min(_BACKWARD_RUN, self._capacity - 1)) if index + 1 in self._cache else index
+        keys = [] if self._keys is None else self._keys[: np.searchsorted(self._keys, start, "right")][-3:].tolist()
         # A short way ahead, decoding on is cheaper than starting a decoder.
         if self._decoder is None or index < self._next or (keys and keys[-1] > self._next + 8):
             ticks = None if self._keys is None else self.timeline.ticks

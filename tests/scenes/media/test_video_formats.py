@@ -147,11 +147,11 @@ def test_an_edit_that_changes_nothing_returns_the_source(case, tmp_path):
 
 
 def test_hdr_is_shown_to_editors_as_an_ordinary_picture(tmp_path):
-    # BT.2408: an 18% grey card is 38% in HLG and in PQ, and 46% in sRGB.
+    # BT.2408: a grey card is 38% in HLG and in PQ, and 26 of white's 203 nits, which is 39% in sRGB.
     for name, tags in {"hlg": HLG, "pq": PQ}.items():
         grey = f"format=yuv420p10le,geq=lum={64 + 0.38 * 876}:cb=512:cr=512,{tags}"
         views = open_clip(make_clip(tmp_path / f"{name}.mp4", HEVC, filters=grey, frames=1))
-        assert views.crop(0, BOX).mean() == pytest.approx(0.43, abs=0.04)
+        assert views.crop(0, BOX).mean() == pytest.approx(0.39, abs=0.01)
 
 
 def test_deep_clips_give_deep_png_frames_that_keep_their_hdr_tags(tmp_path):

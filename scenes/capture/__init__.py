@@ -1,0 +1,1 @@
+"""Captures: photos with cameras, from nerfstudio, instant-ngp, COLMAP, or posed here."""

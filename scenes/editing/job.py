@@ -1,0 +1,123 @@
+"""A whole scene edit, from a capture's path to a folder of results."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from editors.errors import VisCtrlError
+from multiview.run import Run
+from scenes.capture.alignment import line_up
+from scenes.capture.opening import is_splat_file, open_capture
+from scenes.capture.shots import Capture
+from scenes.editing.outputs import write_dataset, write_film, write_masks
+from scenes.editing.reconstruct import reconstruct, splat_device
+from scenes.editing.refit import refit
+from scenes.editing.views import check_edit, edit_capture
+from scenes.media.outputs import atomic_output
+from scenes.plugin.runs import read_run, read_space, write_run
+from scenes.plugin.schedule import RETRAINING_SHARE, default_steps
+from scenes.plugin.space import standard_space
+from scenes.splats.camera import Similarity
+from scenes.splats.files import SplatFile, read_splats
+from scenes.splats.gaussians import Splats
+
+
+@dataclass(frozen=True)
+class SceneJob:
+    capture: Path
+    output: Path
+    splats: Path | None = None
+    iterations: int | None = None
+    """Steps of training; with splats given, of retraining."""
+    downscale: float | None = None
+    save_masks: Path | None = None
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if self.iterations is not None and self.iterations < 1:
+            raise VisCtrlError(f"--iterations can't be {self.iterations}. Give 1 or more.")
+        if self.downscale is not None and not 1 <= self.downscale <= 64:
+            raise VisCtrlError(f"--downscale can't be {self.downscale}. Give 1 for full size, 2 for half, up to 64.")
+        if self.splats and is_splat_file(self.capture):
+            raise VisCtrlError("The capture is already a splat file. Drop --splats, or give the photos as the capture.")
+        if self.splats and not self.splats.exists():
+            raise VisCtrlError(f"{self.splats} does not exist. Check the path given for --splats.")
+
+    def run(self, run: Run) -> dict[str, Any]:
+        """Do the job, and return what the report should say of it."""
+        inside = self.save_masks and self.save_masks.resolve().is_relative_to(self.output.resolve())
+        masks = atomic_output(self.save_masks, self.overwrite) if self.save_masks and not inside else nullcontext()
+        with atomic_output(self.output, self.overwrite) as folder, masks as masks_folder, torch.no_grad():
+            if inside and self.save_masks:
+                masks_folder = folder / self.save_masks.resolve().relative_to(self.output.resolve())
+            capture, given = self._open(run)
+            check_edit(capture, run)
+            folder.mkdir()
+            # All work happens in nerfstudio's coordinates, and only what changed is taken back.
+            space = standard_space(capture.cameras)
+            if given is not None:
+                return self._edit(capture, space, given, folder, masks_folder, run)
+            trained = reconstruct(capture.moved(space), run, self.iterations, self.downscale)
+            original = SplatFile.of(trained.moved(space.inverse))
+            original.write(folder / "original.ply")
+            with self._keeping(folder / "original.ply", run):
+                return self._edit(capture, space, original, folder, masks_folder, run)
+
+    def _open(self, run: Run) -> tuple[Capture, SplatFile | None]:
+        """The capture and, unless it must be trained, its splats. The cameras are moved to them, never the reverse."""
+        if is_splat_file(self.capture):
+            return open_capture(self.capture, run), read_splats(self.capture)
+        if self.splats is None:
+            return open_capture(self.capture, run), None
+        with run.stage("read"):
+            if is_splat_file(self.splats):
+                file, recorded = read_splats(self.splats), read_space(self.splats.parent)
+            else:
+                trained = read_run(self.splats)
+                file, recorded = SplatFile.of(trained.splats, ("Vertical Axis: z",)), trained.space
+            capture = open_capture(self.capture, run)
+            solved = capture.applied.inverse
+            candidates = [solved.then(recorded), recorded] if recorded else []
+            candidates += [Similarity(), standard_space(capture.cameras), solved]
+            # nerfstudio's COLMAP parser and ns-process-data turn the world's y-down to z-up first.
+            turned = Similarity.from_matrix([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0]])
+            candidates.append(turned.then(standard_space(capture.moved(turned).cameras)))
+            return capture.moved(line_up(capture, file.splats(), candidates, self.splats)), file
+
+    def _edit(
+        self, capture: Capture, space: Similarity, file: SplatFile, folder: Path, masks: Path | None, run: Run
+    ) -> dict[str, Any]:
+        device, standard = splat_device(run), capture.moved(space)
+        before = file.splats().moved(space).to(device)
+        edits = edit_capture(standard, before, run)
+        is_given = self.splats or is_splat_file(self.capture)
+        steps = self.iterations or default_steps(device)
+        steps = steps if self.iterations and is_given else max(1, steps // RETRAINING_SHARE)
+        result = refit(standard, before, edits, run, steps, self.downscale)
+        with run.stage("write"):
+            edited = file.replacing(result.replaced.cpu().numpy(), result.live.moved(space.inverse))
+            edited.write(folder / "splats.ply")
+            after = Splats.joined([before[~result.replaced], result.live.with_degree(before.degree)])
+            write_dataset(folder / "dataset", capture, edits, edited.splats(), run)
+            write_run(folder / "run", self.output.resolve() / "run", after, space)
+            write_film(folder / "before_after.mp4", standard, before, after, run)
+            if masks:
+                write_masks(masks, capture, edits)
+        counts = {"before": len(before), "after": len(after), "unchanged": len(after) - len(result.live)}
+        return {"views": len(capture), "missing_images": capture.missing, "gaussians": counts}
+
+    @contextmanager
+    def _keeping(self, original: Path, run: Run) -> Iterator[None]:
+        """If the edit fails, the trained scene is put beside the output, which is whole or not there at all."""
+        try:
+            yield
+        except BaseException:
+            kept = self.output.resolve().with_name(f"{self.output.resolve().name}.original.ply")
+            if self.overwrite or not kept.exists():
+                original.replace(kept)
+                run.progress.say(f"The trained scene is kept as {kept}. The same command goes on from it.")
+            raise

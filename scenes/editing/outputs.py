@@ -1,0 +1,100 @@
+"""What a scene edit writes beside its splats: the edited dataset, and a film of before and after."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import unstructured_to_structured
+from plyfile import PlyData, PlyElement
+
+from multiview.layers import to_frame
+from multiview.run import Run
+from multiview.views import Frame
+from scenes.capture.lens import Lens
+from scenes.capture.shots import Capture, Shot
+from scenes.editing.views import EditedViews
+from scenes.media.colour import to_bytes
+from scenes.media.io import write_frames
+from scenes.media.pictures import read_mask, write_png
+from scenes.media.rasters import Still
+from scenes.media.stills import read_still, write_still
+from scenes.splats.camera import Camera
+from scenes.splats.gaussians import Splats
+from scenes.splats.paths import fly_through
+from scenes.splats.render import photograph
+
+_FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 96, 24, 720
+_SEED_POINTS = 50_000
+
+
+def write_dataset(folder: Path, capture: Capture, edits: EditedViews, splats: Splats, run: Run) -> None:
+    """The edited views for nerfstudio, in the coordinates of `capture` and `splats`.
+
+    Photos keep their own pixels and lens. Only lenses that transforms.json can't describe are undistorted.
+    """
+    lenses = [shot.lens.for_nerfstudio() for shot in capture.shots]
+    as_taken = all(lenses) and len({lens["camera_model"] for lens in lenses if lens}) == 1
+    frames: list[dict[str, Any]] = []
+    for index, shot in enumerate(run.counting("write", capture.shots)):
+        edit = edits[index]
+        still, lens = read_still(shot.path).under(edit.layer), lenses[index]
+        masks = {"masks": edit.mask} | ({"valid": read_mask(shot.valid)} if shot.valid else {})
+        if not as_taken:
+            still = Still.of_channels(shot.lens.undistort(still.channels()), still.space)
+            masks = {
+                kind: shot.as_pinhole(mask * np.uint8(255), shot.camera.size) > 127 for kind, mask in masks.items()
+            }
+            lens = Lens.pinhole(shot.camera).for_nerfstudio()
+        name = _image_name(shot)
+        # nerfstudio reads pictures with plain Pillow, in 8 bits.
+        write_still(_made_room(folder / "images" / name), Still.of_channels(to_bytes(still.channels()), still.space))
+        for kind, mask in masks.items():
+            write_png(_made_room(folder / kind / _mask_name(shot)), mask)
+        assert lens
+        frame = {"file_path": f"images/{name}", "transform_matrix": shot.camera.to_world.tolist()} | lens
+        # To nerfstudio mask_path means the pixels to train on, so the subject's masks go under another key.
+        frame["subject_mask_path"] = f"masks/{_mask_name(shot)}"
+        frames.append(frame | ({"mask_path": f"valid/{_mask_name(shot)}"} if shot.valid else {}))
+    _write_points(folder / "points.ply", splats)
+    content = {"camera_model": frames[0]["camera_model"], "ply_file_path": "points.ply", "frames": frames}
+    (folder / "transforms.json").write_text(json.dumps(content, indent=1))
+
+
+def write_masks(folder: Path, capture: Capture, edits: EditedViews) -> None:
+    for index, shot in enumerate(capture.shots):
+        write_png(_made_room(folder / _mask_name(shot)), edits[index].mask)
+
+
+def _image_name(shot: Shot) -> str:
+    return shot.name + (".png" if PurePosixPath(shot.name).suffix.lower() in (".heic", ".heif") else "")
+
+
+def _mask_name(shot: Shot) -> str:
+    return str(PurePosixPath(shot.name).with_suffix(".png"))
+
+
+def _made_room(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _write_points(path: Path, splats: Splats) -> None:
+    """Points from which a trainer can start."""
+    solid = splats[(splats.opacities[:, 0] > -2) & splats.means.isfinite().all(dim=1)]
+    solid = solid[:: len(solid) // _SEED_POINTS + 1]
+    kind = np.dtype([*((axis, "<f4") for axis in "xyz"), *((name, "u1") for name in ("red", "green", "blue"))])
+    columns = np.hstack([solid.means.cpu().numpy(), to_frame(solid.colours.nan_to_num().cpu().numpy())])
+    PlyData([PlyElement.describe(unstructured_to_structured(columns, kind), "vertex")]).write(path)
+
+
+def write_film(path: Path, capture: Capture, before: Splats, after: Splats, run: Run) -> None:
+    cameras = fly_through([capture.shots[index].camera for index in capture.path], _FILM_FRAMES)
+    write_frames(_side_by_side(cameras, before, after, run), path, _FILM_RATE)
+
+
+def _side_by_side(cameras: Sequence[Camera], before: Splats, after: Splats, run: Run) -> Iterator[Frame]:
+    for camera in run.counting("film", cameras):
+        small = camera.within(_FILM_SIDE)
+        yield np.hstack([photograph(splats, small, background=1.0) for splats in (before, after)])

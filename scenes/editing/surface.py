@@ -1,0 +1,101 @@
+"""The subject's surface as each camera sees it, rendered from its Gaussians. It relates pixels of different views."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from editors.filters import blur, fill, ramp
+from multiview.geometry import Box
+from multiview.run import Run
+from scenes.capture.lens import pixel_centres, stretched, values_at
+from scenes.capture.shots import Shot
+from scenes.splats.gaussians import Splats
+from scenes.splats.render import render
+
+_SIDE = 480
+_THICKNESS = 0.03
+"""How far apart two depths of one surface may be, as a share of the subject's size."""
+
+
+class Sighting(NamedTuple):
+    """What one view sees along some lines of sight."""
+
+    share: np.ndarray
+    """How much of the pixel is the subject."""
+    depth: np.ndarray
+    """The subject's depth, continued past its outline."""
+    detail: np.ndarray
+    """How finely the view samples the surface: more from near, less at a slant."""
+
+
+class Surface:
+    def __init__(self, splats: Splats, members: Tensor, shots: Sequence[Shot], run: Run) -> None:
+        self.shots = shots
+        self._shelf = run.store.scratch()
+        self._maps = lru_cache(24)(lambda index, shelf=self._shelf: shelf.get(index)["maps"])
+        self.points, sizes = np.empty((0, 3), np.float32), [1e-9]
+        """Points of the surface, the more the more often a part is seen."""
+        for index in run.counting("depth", range(len(shots))):
+            maps = _render_maps(splats, members, shots[index])
+            self._shelf.put(index, {"maps": maps})
+            rows, columns = np.nonzero(maps[..., 0] > 0.8)
+            chosen = np.random.default_rng(index).permutation(len(rows))[: max(10, 10_000 // len(shots))]
+            pixels, depths = np.column_stack([columns, rows])[chosen] + 0.5, maps[rows, columns, 1][chosen]
+            camera = shots[index].camera.within(_SIDE)
+            self.points = np.concatenate([self.points, camera.unproject(pixels, depths)], dtype=np.float32)
+            sizes += [np.sqrt(len(rows)) * np.median(depths) / camera.focal[0]] if len(rows) else []
+        self.tolerance = _THICKNESS * float(np.quantile(sizes, 0.75))
+
+    def sighting(self, index: int, pinhole: np.ndarray) -> Sighting:
+        """At a map of a view's pinhole pixels."""
+        maps = self._maps(index)
+        zoom = np.divide(maps.shape[1::-1], self.shots[index].camera.size)
+        return Sighting(*cv2.split(values_at(maps, stretched(pinhole, zoom))))
+
+    def look(self, index: int, photo: np.ndarray) -> tuple[Sighting, np.ndarray]:
+        """What lies at a map of a photo's pixels, and where that is in the world."""
+        camera, pinhole = self.shots[index].camera, self.shots[index].lens.to_pinhole(photo)
+        seen = self.sighting(index, pinhole)
+        x, y = cv2.split(stretched(pinhole, np.divide(1, camera.focal), -np.divide(camera.centre, camera.focal)))
+        local = cv2.merge([x * seen.depth, y * seen.depth, seen.depth])
+        return seen, cv2.transform(local, np.column_stack([camera.axes.T, camera.position]))
+
+    def find(self, index: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For a map of world points: their pixels in a photo, how surely it sees them (0 to 1), and in what detail."""
+        camera = self.shots[index].camera
+        x, y, depth = cv2.split(cv2.transform(points, camera.from_world[:3]))
+        depth = np.maximum(depth, np.float32(1e-6))
+        pinhole = stretched(cv2.merge([x / depth, y / depth]), camera.focal, camera.centre).clip(-3e4, 3e4)
+        seen, photo = self.sighting(index, pinhole), self.shots[index].lens.to_photo(pinhole)
+        (x, y), (width, height) = cv2.split(photo), camera.size
+        inside = np.minimum(np.minimum(x, width - x), np.minimum(y, height - y))
+        gap = np.abs(depth - seen.depth) * np.float32(1 / self.tolerance)
+        return photo, ramp(inside, -0.5, 0.01 * max(width, height)) / (1 + gap * gap * 0.25), seen.detail
+
+    def share(self, index: int) -> np.ndarray:
+        """How much of each pixel of a photo is the subject."""
+        shot, share = self.shots[index], np.ascontiguousarray(self._maps(index)[..., 0])
+        zoom = np.divide(shot.camera.size, share.shape[::-1])
+        photo = stretched(pixel_centres(Box(0, 0, *share.shape[::-1])), zoom)
+        return cv2.resize(values_at(share, stretched(shot.lens.to_pinhole(photo), 1 / zoom)), shot.camera.size)
+
+
+def _render_maps(splats: Splats, members: Tensor, shot: Shot) -> np.ndarray:
+    camera, member = shot.camera.within(_SIDE), members.float()
+    depths = (splats.means @ member.new_tensor(camera.axes[2]) - camera.axes[2] @ camera.position).nan_to_num(0, 0, 0)
+    values = torch.stack([member, member * depths, member, member], dim=1)
+    picture = render(splats, camera, values=values).picture.cpu().numpy()
+    share = np.ascontiguousarray(picture[..., 0])
+    known = ramp(share, 0.3, 0.8)
+    depth = fill(picture[..., 1] / np.maximum(share, 1e-6), known) if known.any() else np.ones_like(share)
+    # A rough depth map would shred a pattern as it is carried.
+    depth = cv2.medianBlur(depth, 5)
+    smooth = blur(depth, max(1.0, np.sqrt(share.sum()) / 60))
+    slope = np.hypot(*np.gradient(smooth)) * np.float32(camera.focal[0]) / smooth
+    detail = np.float32(shot.camera.focal[0]) / smooth / np.sqrt(1 + slope * slope)
+    return cv2.merge([share, blur(depth, 1.0), detail])

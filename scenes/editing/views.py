@@ -1,0 +1,126 @@
+"""A capture through the pipeline: every view edited, and the Gaussians that must follow."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from editors.errors import VisCtrlError
+from multiview import pipeline
+from multiview.editing import pack_edit, unpack_edit
+from multiview.layers import ViewEdit, merge
+from multiview.run import Files, Run
+from multiview.settings import Hint, Subject
+from multiview.store import Shelf, digest
+from multiview.views import Views
+from scenes.capture.shots import Capture
+from scenes.editing.carrier import SplatCarrier
+from scenes.editing.surface import Surface
+from scenes.media.pictures import PictureViews, list_pictures
+from scenes.splats.gaussians import Splats
+
+
+@dataclass(frozen=True)
+class EditedSubject:
+    subject: Subject
+    members: Tensor
+    weights: Tensor
+    surface: Surface
+    """Its views are numbered along the capture's path."""
+
+
+@dataclass(frozen=True)
+class EditedViews:
+    """Views are numbered as the capture's shots."""
+
+    subjects: Sequence[EditedSubject]
+    keys: Sequence[int]
+    fingerprint: str
+    shelf: Shelf
+
+    def __getitem__(self, index: int) -> ViewEdit:
+        return unpack_edit(self.shelf.get(index))
+
+
+def check_edit(capture: Capture, run: Run) -> None:
+    """Whatever can fail without Gaussians: the selection, the references and the models."""
+    pipeline.check(capture.source, run)
+    views = _Tour(capture)
+    with views.lent_to(run):
+        for subject in run.settings.all_subjects():
+            pipeline._prepare(views, views.renumbered(subject), run)
+
+
+def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
+    views, subjects = _Tour(capture), run.settings.all_subjects()
+    make_carrier = partial(SplatCarrier, splats=splats, shots=views.shots)
+    with views.lent_to(run):
+        carriers: Any = [pipeline.edit_subject(views, views.renumbered(each), run, make_carrier) for each in subjects]
+    keys = list(dict.fromkeys(capture.path[key] for carrier in carriers for key in carrier.plan()))
+    run.key_views = {capture.shots[key].number for key in keys}
+    shelf, digests = run.store.scratch(), []
+    with run.stage("carry"):
+        for place, index in enumerate(run.counting("carry", capture.path)):
+            edits = [carrier.carry(place) for carrier in carriers]
+            merged = ViewEdit(merge(edit.layer for edit in edits), reduce(np.logical_or, (e.mask for e in edits)))
+            shelf.put(index, packed := pack_edit(merged))
+            digests.append(digest(packed))
+    pairs = zip(subjects, carriers, strict=True)
+    edited = [EditedSubject(each, c.lifted.members, c.lifted.weights, c.surface) for each, c in pairs]
+    return EditedViews(edited, keys, digest(digests), shelf)
+
+
+class _Tour(PictureViews):
+    """The posed views along a camera path, for the tracker to follow. The user's numbers are translated to it."""
+
+    def __init__(self, capture: Capture) -> None:
+        self.shots, self.source = [capture.shots[index] for index in capture.path], capture.source
+        super().__init__([shot.path for shot in self.shots], [shot.name for shot in self.shots])
+
+    def renumbered(self, subject: Subject) -> Subject:
+        corrections = tuple(hint.model_copy(update={"at": self._place_of(hint)}) for hint in subject.corrections)
+        keyframes = tuple((self._place(number, True), path) for number, path in subject.keyframe)
+        changes = {"at": self._place_of(subject), "corrections": corrections, "keyframe": keyframes}
+        return subject.model_copy(update=changes)
+
+    def _place_of(self, hint: Hint) -> int:
+        exact = bool(hint.box or hint.point or hint.exclude or (hint.mask and not hint.mask.is_dir()))
+        return self._place(hint.at, exact)
+
+    def _place(self, at: int | str, exact: bool) -> int:
+        number = self.source.index_of(at)
+        place = int(np.abs([shot.number - number for shot in self.shots]).argmin())
+        if exact and self.shots[place].number != number:
+            nearest = self.shots[place].name
+            raise VisCtrlError(f"No camera was found for view {at}. Use another with --at, such as {nearest}.")
+        return place
+
+    @contextmanager
+    def lent_to(self, run: Run) -> Iterator[None]:
+        """Inside, the run matches a folder's pictures to the user's order of views, not to this one."""
+        files, run.files = run.files, _TourFiles(run.files, self)
+        try:
+            yield
+        finally:
+            run.files = files
+
+
+class _TourFiles:
+    def __init__(self, files: Files, tour: _Tour) -> None:
+        self.picture, self.mask, self._files, self._tour = files.picture, files.mask, files, tour
+
+    def matching(self, folder: Path, views: Views) -> list[Path]:
+        shots = self._tour.shots
+        if len(list_pictures(folder)) == len(shots) < len(self._tour.source):
+            # Masks that were saved from this capture leave out the views that have no camera.
+            posed = sorted(shots, key=lambda shot: shot.number)
+            paths = self._files.matching(folder, PictureViews([s.path for s in posed], [s.name for s in posed]))
+            by_number = {shot.number: path for shot, path in zip(posed, paths, strict=True)}
+        else:
+            by_number = dict(enumerate(self._files.matching(folder, self._tour.source)))
+        return [by_number[shot.number] for shot in shots]

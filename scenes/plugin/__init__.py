@@ -1,0 +1,1 @@
+"""Training with nerfstudio: splatfacto on any device, the `visctrl` method and its datamanager."""

@@ -1,0 +1,81 @@
+"""What changes as training runs. splatfacto's settings assume 30,000 steps; a shorter run goes through them faster."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from gsplat.strategy import DefaultStrategy
+
+FULL_STEPS = 30_000
+CPU_STEPS = 2000
+RETRAINING_SHARE = 4
+"""Retraining takes a quarter of the steps of training: 7,500 after 30,000, as Instruct-GS2GS does."""
+_COLOURS_FIRST = 0.08
+"""The share of an edit's steps in which only colours move."""
+_NEVER = 10**9
+
+
+def default_steps(device: torch.device) -> int:
+    return FULL_STEPS if device.type == "cuda" else CPU_STEPS
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of training: fitting a scene to its photos, or fitting a subject to its edited views."""
+
+    first: int = 0
+    steps: int = FULL_STEPS
+    editing: bool = False
+
+    @property
+    def _share(self) -> float:
+        return min(1.0, max(self.steps, 1) / FULL_STEPS)
+
+    def _stock_step(self, step: int) -> float:
+        return math.inf if self.editing else (step - self.first) / self._share
+
+    def downscale(self, step: int, config: Any) -> int:
+        return 2 ** (
+            config.num_downscales - int(min(self._stock_step(step) / config.resolution_schedule, config.num_downscales))
+        )
+
+    def degree(self, step: int, config: Any) -> int:
+        # Harmonics triple the cost of a step on a CPU, and a short run gains little from having them early.
+        return int(min(self._stock_step(step) * self._share**0.7 / config.sh_degree_interval, config.sh_degree))
+
+    def rate(self, name: str, step: int) -> float:
+        """A factor for a parameter group's learning rate."""
+        done = min(1.0, (step - self.first) / max(self.steps, 1))
+        haste = min(self._share**-0.5, 4.0)
+        if self.editing:
+            if name in ("means", "scales", "quats", "opacities") and done < _COLOURS_FIRST:
+                return 0.0
+            factors = {"features_dc": 4 * haste, "means": haste / 3, "scales": haste, "quats": haste}
+            return factors.get(name, 1.0) * 0.2**done
+        if name == "means":
+            return haste * 0.01**done
+        return haste ** (1 - done) if name in ("features_dc", "scales", "quats") else 1.0
+
+    def strategy(self, config: Any, views: int) -> DefaultStrategy:
+        """gsplat's densifier, for steps counted from 1 at the start of this phase."""
+        every = min(config.refine_every, max(self.steps // (6 if self.editing else 25), 20))
+        stop = 0.6 * self.steps if self.editing or self._share < 1 else config.stop_split_at
+        reset = config.reset_alpha_every * config.refine_every
+        resets = not self.editing and stop > reset
+        return DefaultStrategy(
+            prune_opa=config.cull_alpha_thresh / (5 if self.editing else 1),
+            grow_grad2d=config.densify_grad_thresh,
+            # Cloning does not sharpen: an edit's Gaussians are always split.
+            grow_scale3d=0 if self.editing else config.densify_size_thresh,
+            grow_scale2d=config.split_screen_size,
+            prune_scale3d=config.cull_scale_thresh,
+            prune_scale2d=config.cull_screen_size,
+            refine_scale2d_stop_iter=0 if self.editing else config.stop_screen_size_at,
+            refine_start_iter=int(config.warmup_length * self._share),
+            refine_stop_iter=int(min(stop, config.stop_split_at)),
+            reset_every=reset if resets else _NEVER,
+            refine_every=every,
+            pause_refine_after_reset=min(views + every, reset // 2) if resets else 0,
+            absgrad=config.use_absgrad,
+        )

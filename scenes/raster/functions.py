@@ -1,0 +1,70 @@
+"""The kernels as two differentiable torch functions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scenes.raster.composite import composite, composite_backward
+from scenes.raster.project import COLUMNS, Eye, project, project_backward
+from scenes.raster.tiles import bin_ellipses
+
+
+@dataclass
+class ScreenGradients:
+    """The gradients of the ellipses' centres, filled in by the backward pass, under the names that gsplat reads."""
+
+    grad: Tensor | None = None
+    absgrad: Tensor | None = None
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().contiguous().numpy()
+
+
+class Project(torch.autograd.Function):
+    """(eye, means, quats, scales, opacities, degree-0 colours, higher harmonics) -> (ellipses, radii)."""
+
+    @staticmethod
+    def forward(ctx: Any, eye: Eye, *gaussians: Tensor) -> tuple[Tensor, Tensor]:
+        count = len(gaussians[0])
+        ellipses, radii = torch.zeros(count, COLUMNS), torch.zeros(count, dtype=torch.int32)
+        project(np.hstack(eye, dtype=float), tuple(map(_array, gaussians)), ellipses.numpy(), radii.numpy())
+        ctx.eye = eye
+        ctx.save_for_backward(ellipses, *gaussians)
+        ctx.mark_non_differentiable(radii)
+        return ellipses, radii
+
+    @staticmethod
+    def backward(ctx: Any, pull: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        ellipses, *gaussians = map(_array, ctx.saved_tensors)
+        if not ctx.eye.bands:
+            # No gradient, rather than a zero one, spares the optimiser three quarters of all parameters.
+            gaussians[-1] = gaussians[-1][:, :0].copy()
+        grads = [torch.zeros(each.shape) for each in gaussians]
+        project_backward(
+            np.hstack(ctx.eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
+        )
+        return None, *grads[:-1], grads[-1] if ctx.eye.bands else None
+
+
+class Composite(torch.autograd.Function):
+    """(ellipses, depths, radii, window, screen gradients) -> a picture of the four values and alpha."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, ellipses: Tensor, depths: Tensor, radii: Tensor, window: Any, screen: ScreenGradients
+    ) -> Tensor:
+        ctx.tiles = bin_ellipses(_array(ellipses), _array(depths), _array(radii), window)
+        ctx.screen, ctx.count = screen, len(radii)
+        picture = torch.from_numpy(composite(ctx.tiles))
+        ctx.save_for_backward(picture)
+        return picture
+
+    @staticmethod
+    def backward(ctx: Any, pull: Tensor) -> tuple[Tensor | None, ...]:
+        grads = torch.from_numpy(composite_backward(ctx.tiles, _array(*ctx.saved_tensors), _array(pull), ctx.count))
+        ctx.screen.grad, ctx.screen.absgrad = grads[None, :, :2], grads[None, :, COLUMNS:]
+        return grads[:, :COLUMNS], None, None, None, None

@@ -1,0 +1,1 @@
+"""3D Gaussians: their parameters, their files, and rendering them from cameras."""

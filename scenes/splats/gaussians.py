@@ -1,0 +1,96 @@
+"""A set of 3D Gaussians, in splatfacto's parameters."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from jaxtyping import Float32
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from scenes.raster.harmonics import C0, MAX_DEGREE, basis_at
+from scenes.splats.camera import Similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Splats:
+    means: Float32[Tensor, "n 3"]
+    scales: Float32[Tensor, "n 3"]
+    """Logarithms."""
+    quats: Float32[Tensor, "n 4"]
+    """w, x, y, z, of any length."""
+    features_dc: Float32[Tensor, "n 3"]
+    features_rest: Float32[Tensor, "n harmonics 3"]
+    opacities: Float32[Tensor, "n 1"]
+    """Logits."""
+
+    @classmethod
+    def round(cls, means: Tensor, sizes: Tensor, colours: Tensor, opacity: float, degree: int = 0) -> "Splats":
+        """Spheres with these deviations and plain colours."""
+        count = len(means)
+        return cls(
+            means=means,
+            scales=sizes.log()[:, None].repeat(1, 3),
+            quats=means.new_tensor([1, 0, 0, 0]).repeat(count, 1),
+            features_dc=(colours - 0.5) / C0,
+            features_rest=means.new_zeros(count, (degree + 1) ** 2 - 1, 3),
+            opacities=means.new_full((count, 1), opacity).logit(),
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Splats":
+        return cls(**{name: torch.from_numpy(np.ascontiguousarray(arrays[name], np.float32)) for name in NAMES})
+
+    @classmethod
+    def joined(cls, parts: Sequence["Splats"]) -> "Splats":
+        return parts[0] if len(parts) == 1 else cls(*(torch.cat([vars(p)[name] for p in parts]) for name in NAMES))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: tensor.detach().cpu().numpy() for name, tensor in vars(self).items()}
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    def __getitem__(self, rows: Tensor | slice) -> "Splats":
+        return self.map(lambda tensor: tensor[rows])
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Splats":
+        return Splats(*map(change, vars(self).values()))
+
+    def to(self, device: torch.device | str) -> "Splats":
+        return self.map(lambda tensor: tensor.to(device))
+
+    @property
+    def degree(self) -> int:
+        return math.isqrt(self.features_rest.shape[1] + 1) - 1
+
+    @property
+    def colours(self) -> Float32[Tensor, "n 3"]:
+        """Averaged over all directions."""
+        return self.features_dc * C0 + 0.5
+
+    def with_degree(self, degree: int) -> "Splats":
+        """With higher harmonics dropped, or zero ones added."""
+        missing = (degree + 1) ** 2 - 1 - self.features_rest.shape[1]
+        return replace(self, features_rest=torch.nn.functional.pad(self.features_rest, (0, 0, 0, missing)))
+
+    def moved(self, change: Similarity) -> "Splats":
+        """The same scene in other coordinates, up to degree 3. View-dependent colour turns with it."""
+        x, y, z, w = Rotation.from_matrix(change.rotation).as_quat()
+        left_product = self.quats.new_tensor([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]])
+        # A rotation mixes harmonics linearly, so a fit on enough directions is exact.
+        directions = Rotation.random(64, 0).apply([0, 0, 1])
+        mixing = np.linalg.lstsq(basis_at(directions), basis_at(directions @ change.rotation), rcond=None)[0]
+        rest = self.features_rest[:, : (MAX_DEGREE + 1) ** 2 - 1]
+        return replace(
+            self,
+            means=self.means.new_tensor(change(self.means.detach().cpu().numpy())),
+            scales=self.scales + math.log(change.scale),
+            quats=self.quats @ left_product.T,
+            features_rest=rest.new_tensor(mixing[: rest.shape[1], : rest.shape[1]]) @ rest,
+        )
+
+
+NAMES = tuple(Splats.__annotations__)

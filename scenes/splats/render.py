@@ -1,0 +1,118 @@
+"""Rendering Gaussians: with gsplat where they are on a CUDA device, with the numba rasteriser otherwise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from jaxtyping import Float32
+from torch import Tensor
+
+from multiview.geometry import Box
+from multiview.layers import to_frame
+from multiview.views import Frame
+from scenes.raster.functions import Composite, Project, ScreenGradients
+from scenes.raster.harmonics import MAX_DEGREE
+from scenes.raster.project import DEPTH, VALUES, Eye
+from scenes.splats.camera import Camera
+from scenes.splats.gaussians import Splats
+
+
+@dataclass(frozen=True)
+class Render:
+    picture: Float32[Tensor, "height width 5"]
+    """Red, green, blue and depth (or the four values asked for), each weighted by coverage; then alpha."""
+    radii: Tensor
+    """Each Gaussian's reach in pixels; zero if it is out of sight."""
+    screen: Any
+    """After a backward pass, its `grad` and `absgrad` are those of the Gaussians' places on the screen."""
+
+    @property
+    def alpha(self) -> Float32[Tensor, "height width 1"]:
+        return self.picture[..., 4:]
+
+    @property
+    def depth(self) -> Float32[Tensor, "height width 1"]:
+        return self.picture[..., 3:4] / self.alpha.clamp(min=1e-10)
+
+    def over(self, background: Tensor | float) -> Float32[Tensor, "height width 3"]:
+        return self.picture[..., :3] + (1 - self.alpha) * background
+
+
+def render(
+    parts: Splats | Sequence[Splats],
+    camera: Camera,
+    *,
+    window: Box | None = None,
+    values: Float32[Tensor, "n 4"] | None = None,
+    degree: int = MAX_DEGREE,
+    antialiased: bool = False,
+) -> Render:
+    """Draw one set of Gaussians, or several as one scene. Only sets that require gradients pay for them."""
+    parts = [parts] if isinstance(parts, Splats) else parts
+    degree = 0 if values is not None else min(degree, MAX_DEGREE, *(part.degree for part in parts))
+    draw = with_gsplat if parts[0].means.is_cuda else _with_numba
+    return draw(parts, camera, window or Box(0, 0, *camera.size), values, degree, antialiased)
+
+
+def photograph(splats: Splats, camera: Camera, background: float = 0.0) -> Frame:
+    with torch.no_grad():
+        return to_frame(render(splats, camera).over(background).cpu().numpy())
+
+
+def lift(splats: Splats, camera: Camera, picture: Tensor, window: Box | None = None) -> Float32[Tensor, "n 4"]:
+    """For each Gaussian, the sum of a four-channel picture under it, weighted by its share of each pixel.
+
+    A render is linear in the Gaussians' values, and this is its transpose.
+    """
+    with torch.enable_grad():
+        values = splats.means.new_zeros(len(splats), 4).requires_grad_()
+        drawn = render(splats, camera, window=window, values=values).picture
+        return torch.autograd.grad(drawn, values, torch.nn.functional.pad(picture.to(drawn), (0, 1)))[0]
+
+
+def _with_numba(
+    parts: Sequence[Splats], camera: Camera, window: Box, values: Tensor | None, degree: int, antialiased: bool
+) -> Render:
+    numbers = (*camera.axes, camera.position, camera.focal, camera.centre, camera.size, window)
+    eye = Eye._make([*numbers, (degree + 1) ** 2 - 1, antialiased])
+    projected = [
+        Project.apply(
+            eye, p.means, p.quats, p.scales.exp(), p.opacities[:, 0].sigmoid(), p.features_dc, p.features_rest
+        )
+        for p in parts
+    ]
+    ellipses, radii = projected[0] if len(parts) == 1 else map(torch.cat, zip(*projected, strict=True))
+    depths = ellipses[:, DEPTH].detach()
+    if values is not None:
+        ellipses = torch.cat([ellipses[:, :VALUES], values], dim=1)
+    screen = ScreenGradients()
+    return Render(Composite.apply(ellipses, depths, radii, window, screen), radii, screen)
+
+
+def with_gsplat(
+    parts: Sequence[Splats], camera: Camera, window: Box, values: Tensor | None, degree: int, antialiased: bool
+) -> Render:
+    from gsplat import rendering
+
+    splats = Splats.joined(parts)
+    (fx, fy), (cx, cy) = camera.focal, camera.centre
+    picture, alpha, info = rendering.rasterization(
+        means=splats.means,
+        quats=splats.quats,
+        scales=splats.scales.exp(),
+        opacities=splats.opacities[:, 0].sigmoid(),
+        colors=torch.cat([splats.features_dc[:, None], splats.features_rest], dim=1) if values is None else values,
+        viewmats=splats.means.new_tensor(camera.from_world[None]),
+        Ks=splats.means.new_tensor([[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]]),
+        width=camera.size[0],
+        height=camera.size[1],
+        packed=False,
+        render_mode="RGB+D" if values is None else "RGB",
+        sh_degree=degree if values is None else None,
+        absgrad=True,
+        rasterize_mode="antialiased" if antialiased else "classic",
+    )
+    if info["means2d"].requires_grad:
+        info["means2d"].retain_grad()
+    return Render(torch.cat([picture[0], alpha[0]], dim=-1)[window.slices], info["radii"][0], info["means2d"])

@@ -102,7 +102,7 @@ class Scene(_Edit):
     """The capture's trained Gaussians; without them it is trained first."""
     iterations: Annotated[int | None, arg(help_behavior_hint="")] = None
     """Training steps; by default 30,000 with CUDA and a few minutes' work without."""
-    downscale: Annotated[int | None, arg(help_behavior_hint="")] = None
+    downscale: Annotated[float | None, arg(help_behavior_hint="")] = None
     """Train on views this many times smaller; by default full size with CUDA."""
 
     def run(self) -> None:

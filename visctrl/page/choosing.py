@@ -13,7 +13,6 @@ from visctrl.page.display import fault, note, pixel_at, shown
 from visctrl.page.layout import Layout
 from visctrl.page.session import Session, Source
 from visctrl.page.uploads import receive
-from visctrl.scene import is_capture
 
 Updates = dict[Any, Any]
 
@@ -104,14 +103,13 @@ class Choosing:
             yield {page.source_fault: ""}
             return
         last = len(source.views) - 1
-        could_be_either = source.kind != "image" and not is_capture(source.path)
         yield self._drawn(session, with_mask=False) | {
             page.source_tools: gr.update(visible=True),
             page.scrubber: gr.update(
                 value=source.index, maximum=max(1, last), visible=last > 0, label=source.unit.title()
             ),
             page.words: "",
-            page.as_scene: gr.update(value=source.kind == "scene", visible=could_be_either),
+            page.as_scene: gr.update(value=source.kind == "scene", visible=source.could_be_either),
         }
         yield self.prepare(session)
 

@@ -12,6 +12,7 @@ import yaml
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
+from editors.extras import has_extra, install_command
 from multiview import looks, selection
 from multiview.layers import to_frame
 from multiview.run import Run
@@ -35,6 +36,8 @@ class Source:
     path: Path
     kind: Kind
     views: Views
+    could_be_either: bool = False
+    """A video or bare photos: a clip, or a capture that is yet to be posed."""
     index: int = 0
     """The view that is shown."""
     clicks: dict[int, Clicks] = field(default_factory=dict)
@@ -43,11 +46,17 @@ class Source:
 
     @classmethod
     def open(cls, path: Path, as_scene: bool = False) -> "Source":
-        if as_scene or is_capture(path):
-            return cls(path, "scene", capture_views(path))
         if path.suffix.lower() in FORMATS and path.is_file():
             return cls(path, "image", open_photo(path))
-        return cls(path, "video", open_clip(path))
+        if has_extra("scene") and is_capture(path):
+            return cls(path, "scene", capture_views(path))
+        if as_scene:
+            return cls(path, "scene", capture_views(path), could_be_either=True)
+        try:
+            return cls(path, "video", open_clip(path), could_be_either=True)
+        except VisCtrlError as error:
+            hint = "" if has_extra("scene") else f" For a 3D capture, first run: {install_command('scene')}"
+            raise VisCtrlError(f"{error}{hint}") from None
 
     @property
     def selected(self) -> list[int]:

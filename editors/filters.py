@@ -110,3 +110,7 @@ def pixel_grid(size: tuple[int, int]) -> np.ndarray:
 def sample(values: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
     """The values at each x and y; past the border, the border's."""
     return cv2.remap(values, places, None, method, borderMode=cv2.BORDER_REPLICATE)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)

@@ -15,33 +15,34 @@ from multiview.looks import cropped_reference, load_look
 from multiview.matting import edit_box, matted
 from multiview.run import Run
 from multiview.selection import fitted, painted_region
-from multiview.settings import Subject
+from multiview.settings import Settings, Subject
 from multiview.store import Arrays, digest
-from multiview.views import Views
+from multiview.views import Frame, Views
 
 _REFERENCE_TEMPERATURE = 0.1
 """How much lower a reference's DINOv2 cosine with a view must be for its weight to fall by e."""
 
 
+def uses_diffusion(subject: Subject, settings: Settings) -> bool:
+    """Painted key views alone need only the patch editor, whatever the preset."""
+    return settings.editor != "patch" and bool(subject.reference or subject.edit_prompt)
+
+
 class SubjectEditor:
     """Edits views of one subject. Results are stored by their inputs, so nothing is edited twice."""
 
-    def __init__(self, views: Views, subject: Subject, run: Run, backdrop: bool = False) -> None:
+    def __init__(self, views: Views, subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> None:
         self._views, self._subject, self._run = views, subject, run
         self.painted = dict(subject.keyframe)
-        self.look = load_look(subject, run, backdrop)
+        self.look = load_look(subject, run, shown)
         self._starts = run.files.matching(subject.start_from, views) if subject.start_from else None
         self._paintings: list[tuple[int, Mask]] = []
         settings = run.settings
-        self._kind = settings.editor if subject.reference or subject.edit_prompt else "patch"
+        self._kind = settings.editor if uses_diffusion(subject, settings) else "patch"
         method = getattr(settings, self._kind), settings.tracking.features, settings.device, settings.precision
         model = () if self._kind == "patch" else _model_key(settings.model)
         look = [(each.picture, each.mask) for each in self.look.references], self.look.prompt
         self._key = views.fingerprint, subject, look, self._kind, method, model, settings.seed
-
-    @property
-    def uses_diffusion(self) -> bool:
-        return self._kind != "patch"
 
     def learn_from_paintings(self, masks: dict[int, Mask]) -> None:
         """With no reference, what the painted views don't show is made from what they do."""

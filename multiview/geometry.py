@@ -90,3 +90,12 @@ def extended(values: np.ndarray, box: Box, outer: Box) -> np.ndarray:
     """What filled `box`, with its border repeated to fill a box around it."""
     margins = box.y0 - outer.y0, outer.y1 - box.y1, box.x0 - outer.x0, outer.x1 - box.x1
     return cv2.copyMakeBorder(values, *margins, cv2.BORDER_REPLICATE) if any(margins) else values
+
+
+def without_specks(mask: Mask) -> Mask:
+    """Drops islands and fills holes that are tiny beside the subject."""
+    least = 0.002 * np.count_nonzero(mask)
+    for _ in range(2):
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))
+        mask = ~(mask & (stats[:, cv2.CC_STAT_AREA] >= least)[labels])
+    return mask

@@ -31,6 +31,11 @@ class ViewEdit:
     mask: Mask
     """The edited region, at the view's size."""
 
+    def faded(self, opacity: float) -> "ViewEdit":
+        if self.layer is None or opacity == 1:
+            return self
+        return ViewEdit(Layer(self.layer.box, self.layer.colour, self.layer.alpha * np.float32(opacity)), self.mask)
+
 
 def merge(layers: Iterable[Layer | None]) -> Layer | None:
     """One layer that equals these, laid on in order."""

@@ -3,25 +3,30 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from editors.base import Look, Mask, Picture, Reference
 from editors.errors import VisCtrlError
-from editors.filters import grow, resize, scaled, size_of
+from editors.filters import blur, grow, resize, scaled, size_of, unit
+from multiview import models
 from multiview.geometry import Box
 from multiview.layers import to_frame
 from multiview.run import Run
 from multiview.selection import prominent, read_mask
 from multiview.settings import Subject
+from multiview.views import Frame
 
 _LARGEST_REFERENCE = 2048
 """The longer side of a reference's subject; no editor uses more."""
 
 
-def load_look(subject: Subject, run: Run, backdrop: bool = False) -> Look:
-    """With `backdrop`, the region to edit is scenery such as a sky, and so is what the references should give."""
+def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> Look:
+    """`shown` is a view and the region to edit in it. If that is scenery, such as a sky, the references give theirs."""
+    is_scenery = shown and subject.reference and not (subject.reference_mask or subject.invert) and is_backdrop(shown[1])
+    scenery = _scenery_direction(*shown, run) if shown and is_scenery else None
     masks = subject.reference_mask or (None,) * len(subject.reference)
     references = [
-        _load(path, mask, subject, backdrop, run) for path, mask in zip(subject.reference, masks, strict=True)
+        _load(path, mask, subject, scenery, run) for path, mask in zip(subject.reference, masks, strict=True)
     ]
     prompt = subject.prompt or ("" if subject.invert or subject.edit_prompt else subject.subject)
     return Look(
@@ -59,25 +64,40 @@ def cropped_reference(picture: Picture, mask: Mask) -> Reference:
     return Reference(*(np.ascontiguousarray(resize(each[box.slices], size)) for each in (picture, mask)))
 
 
-def _load(path: Path, mask_path: Path | None, subject: Subject, backdrop: bool, run: Run) -> Reference:
+def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:
     picture, opaque = run.files.picture(path)
     if mask_path:
         mask = read_mask(mask_path, size_of(picture), run)
     elif opaque is not None:
         # What is transparent has no colours to give, so even `invert` takes the rest.
         return _checked(picture, opaque, path)
-    elif backdrop or subject.invert:
-        return _checked(picture, _surroundings(reference_mask(picture, subject, run)), path)
+    elif scenery is not None:
+        mask = _like_scenery(picture, scenery, run)
     else:
         mask = reference_mask(picture, subject, run)
-    return _checked(picture, ~mask if subject.invert else mask, mask_path or path)
+        if subject.invert and (mask.mean() > 0.9 or is_backdrop(mask)):
+            return _checked(picture, np.ones_like(mask), path)
+    if subject.invert:
+        mask = ~grow(mask, max(mask.shape) / 100)
+    return _checked(picture, mask, mask_path or path)
 
 
-def _surroundings(prominent_part: Mask) -> Mask:
-    """A picture of scenery has no subject to leave out: what stands out in it is more scenery."""
-    if is_backdrop(prominent_part) or prominent_part.mean() > 0.9:
-        return np.ones_like(prominent_part)
-    return ~grow(prominent_part, max(prominent_part.shape) / 100)
+def _scenery_direction(frame: Frame, region: Mask, run: Run) -> np.ndarray:
+    """The direction in which the region's tokens differ from the rest of its view."""
+    tokens = models.dino(run).tokens(resize(frame, scaled(size_of(frame), min(1, 512 / max(frame.shape)))) * np.float32(1 / 255), 576)
+    cover = resize(region.astype(np.float32), size_of(tokens))
+    inside, outside = (unit(np.einsum("yx,yxc->c", weights, tokens)) for weights in (cover, 1 - cover))
+    return inside - outside
+
+
+def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
+    """The largest stretch of the reference that is the same kind of scenery, such as its sky without its lake."""
+    alike = blur(models.dino(run).tokens(picture, 576) @ direction, 1.0)
+    labels, count = ndimage.label(alike > 0.35 * max(alike.max(), 0))
+    stretch = ndimage.binary_fill_holes(labels == 1 + np.bincount(labels.ravel(), minlength=2)[1:].argmax())
+    if not count or not 0.1 < stretch.mean() < 0.7:
+        stretch[:] = True
+    return resize(stretch, size_of(picture))
 
 
 def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:

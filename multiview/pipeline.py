@@ -11,10 +11,9 @@ import numpy as np
 from editors.base import Mask
 from multiview.carrier import Carrier, MakeCarrier, Target
 from multiview.checks import check, check_subject
-from multiview.editing import SubjectEditor
+from multiview.editing import SubjectEditor, uses_diffusion
 from multiview.every_view import BATCH, EveryView
 from multiview.layers import ViewEdit, merge
-from multiview.looks import is_backdrop
 from multiview.motion.carrier import MotionCarrier
 from multiview.run import Files, Run
 from multiview.selection import select_all
@@ -34,13 +33,14 @@ _WORTH_ANNOUNCING = 60
 def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
-    prepared = [_prepare(views, subject, run) for subject in run.settings.all_subjects()]
+    subjects, opacities = zip(*(_with_opacity(each, run) for each in run.settings.all_subjects()), strict=True)
+    prepared = [_prepare(views, subject, run) for subject in subjects]
     carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
     if run.spread:
         _edit_on_workers(prepared, carriers, views, run)
     for each, carrier in zip(prepared, carriers, strict=True):
         _edit_keys(each.editor, carrier, carrier.plan(), run)
-    return (_carry(carriers, index, run) for index in range(len(views)))
+    return (_carry(carriers, opacities, index, run) for index in range(len(views)))
 
 
 def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Carrier:
@@ -81,15 +81,15 @@ def _prepare(views: Views, subject: Subject, run: Run) -> _Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
-    editor = SubjectEditor(views, subject, run, is_backdrop(selected[anchor] ^ subject.invert))
-    if editor.uses_diffusion:
+    editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]))
+    if uses_diffusion(subject, run.settings):
         editor.editor  # noqa: B018
     return _Prepared(subject, selected, anchor, editor)
 
 
 def _carrier_for(prepared: _Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
     subject, editor = prepared.subject, prepared.editor
-    if editor.uses_diffusion:
+    if uses_diffusion(subject, run.settings):
         _announce(editor, len(views), run)
     masks = track(views, subject, prepared.selected, run)
     editor.learn_from_paintings({index: masks[index] for index in editor.painted})
@@ -143,9 +143,16 @@ def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
         )
 
 
-def _carry(carriers: Sequence[Carrier], index: int, run: Run) -> ViewEdit:
+def _with_opacity(subject: Subject, run: Run) -> tuple[Subject, float]:
+    """Without diffusion, strength is a dissolve. Made last, it shows each frame's own pixels and needs no new edit."""
+    if uses_diffusion(subject, run.settings):
+        return subject, 1.0
+    return subject.model_copy(update={"strength": 1.0}), subject.strength
+
+
+def _carry(carriers: Sequence[Carrier], opacities: Sequence[float], index: int, run: Run) -> ViewEdit:
     with run.stage("carry"):
-        return _merged([carrier.carry(index) for carrier in carriers])
+        return _merged([each.carry(index).faded(opacity) for each, opacity in zip(carriers, opacities, strict=True)])
 
 
 def _merged(edits: Sequence[ViewEdit]) -> ViewEdit:

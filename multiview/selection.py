@@ -10,7 +10,7 @@ from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
 from editors.filters import blur, grow, resize, shrink, size_of
 from multiview import models
-from multiview.geometry import Box, overlap, pack_mask, reframe, unpack_mask
+from multiview.geometry import Box, overlap, pack_mask, reframe, unpack_mask, without_specks
 from multiview.run import Run
 from multiview.settings import Hint, Subject
 from multiview.views import Frame, Views
@@ -92,7 +92,7 @@ def prominent(frame: Frame, run: Run) -> Mask:
 
 def _remembered(frame: Frame, question: object, find: Callable[[], Mask], run: Run) -> Mask:
     shelf = run.store.shelf("select", frame, question, models.selection_key(run))
-    return unpack_mask(shelf.fetch("mask", lambda: pack_mask(_without_specks(find()))))
+    return unpack_mask(shelf.fetch("mask", lambda: pack_mask(without_specks(find()))))
 
 
 def _box_from_words(frame: Frame, words: str, run: Run) -> tuple[float, ...]:
@@ -117,7 +117,7 @@ def _unaided(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
 def _painted_subject(frame: Frame, path: Path, run: Run) -> Mask:
     """The object that the user painted over or, if the paint is on no one object, the whole picture."""
     painted = fitted(run.files.picture(path)[0], size_of(frame), path)
-    region = _without_specks(painted_region(frame * np.float32(1 / 255), painted))
+    region = without_specks(painted_region(frame * np.float32(1 / 255), painted))
     if not region.any():
         raise VisCtrlError(f"{path} is the same as its view. Give --keyframe the version that you painted.")
     if region.mean() < 0.6:
@@ -161,14 +161,5 @@ def _fit(mask: Mask, hint: Hint) -> float:
     disobeyed = sum(mask[min(int(y), height - 1), min(int(x), width - 1)] != on for (x, y), on in wanted)
     if not hint.box:
         return -disobeyed
-    drawn, found = Box(*(round(edge) for edge in hint.box)), Box.around(_without_specks(mask))
+    drawn, found = Box(*(round(edge) for edge in hint.box)), Box.around(without_specks(mask))
     return float(np.prod(drawn.intersection(found).size) / max(1, np.prod(drawn.union(found).size))) - disobeyed
-
-
-def _without_specks(mask: Mask) -> Mask:
-    """Drops islands and fills holes that are tiny beside the subject."""
-    least = 0.002 * np.count_nonzero(mask)
-    for _ in range(2):
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))
-        mask = ~(mask & (stats[:, cv2.CC_STAT_AREA] >= least)[labels])
-    return mask

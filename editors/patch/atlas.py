@@ -1,36 +1,38 @@
 """The references side by side in one picture, each at the size at which its parts fit the subject's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from editors.base import Mask, Picture
+from editors.base import Picture
 from editors.filters import resize, scaled, size_of
+from editors.patch.palette import Swatch
+from editors.patch.parts import Described
 
 _GAP = 0.04
 """Between two references, as a share of the tallest: no patch of any level spans it."""
 
 
-@dataclass(frozen=True)
-class Swatch:
-    """A reference as paint: without its own light, and continued past its outline."""
-
-    paint: Picture
-    mask: Mask
-    guides: np.ndarray
-    """On its grid of tokens."""
+def pinned(described: Described, guides: np.ndarray, pinning: float) -> np.ndarray:
+    """Guides as a grid, with two more that hold each patch to its own place in the subject's box."""
+    return described.spread(np.hstack([guides, np.float32(pinning) * described.in_box]))
 
 
 class Atlas:
     """Positions are in pixels of the subject's crop, so one `zoom` scales subject and atlas alike."""
 
-    def __init__(self, swatches: Sequence[Swatch], zooms: Sequence[float]) -> None:
+    def __init__(self, swatches: Sequence[Swatch], zooms: Sequence[np.ndarray], pinning: float) -> None:
         self.swatches, self.zooms = swatches, zooms
         self._sizes = [np.multiply(size_of(each.mask), zoom) for each, zoom in zip(swatches, zooms, strict=True)]
+        self._guides = [pinned(each.described, each.guides, pinning) for each in swatches]
         self._height = max(size[1] for size in self._sizes)
-        self.lefts = np.cumsum([0] + [size[0] + _GAP * self._height for size in self._sizes])
+        self._lefts = np.cumsum([0] + [size[0] + _GAP * self._height for size in self._sizes])
+
+    def token_places(self) -> np.ndarray:
+        """The x and y of every token on the references."""
+        placed = zip(self.swatches, self.zooms, self._lefts, strict=False)
+        return np.vstack([each.described.places * zoom + (left, 0) for each, zoom, left in placed])
 
     def paint(self, zoom: float) -> Picture:
         return self._laid_out([each.paint for each in self.swatches], zoom, cv2.INTER_CUBIC, "edge")
@@ -41,10 +43,10 @@ class Atlas:
         )
 
     def guides(self, zoom: float) -> np.ndarray:
-        return self._laid_out([each.guides for each in self.swatches], zoom, cv2.INTER_LINEAR, "edge")
+        return self._laid_out(self._guides, zoom, cv2.INTER_LINEAR, "edge")
 
     def _laid_out(self, planes: Sequence[np.ndarray], zoom: float, method: int, padding: str) -> np.ndarray:
-        lefts = np.round(self.lefts * zoom).astype(int)
+        lefts = np.round(self._lefts * zoom).astype(int)
         height = max(8, round(self._height * zoom) + 1)
         tiles = []
         for plane, size, width in zip(planes, self._sizes, np.maximum(np.diff(lefts), 8), strict=True):

@@ -1,20 +1,26 @@
-"""The patch editor."""
+"""The patch editor: match parts, cover the subject with the references' patches, and light them like the scene."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from editors.base import EditRequest, EditResult, Look, Mask, Picture
-from editors.filters import blur, fill, luminance, masked_blur, ramp, resize, size_of, snap_to_edges, scaled
-from editors.patch.atlas import Atlas, Swatch
+from editors.base import EditRequest, EditResult, Look, Matte
+from editors.filters import blur, fill, grow, luminance, masked_blur, ramp, resize, scaled, size_of, snap_to_edges
+from editors.patch.atlas import Atlas, pinned
+from editors.patch.eyes import lost_eyes
 from editors.patch.features import Dino
-from editors.patch.light import core, log_brightness, shading, white_level
-from editors.patch.parts import Described, match_parts, part_guides
+from editors.patch.finishing import busyness, in_focus_of, lit, relief_amount
+from editors.patch.fittings import find_fittings, outlined
+from editors.patch.light import shading, white_level
+from editors.patch.matching import Matching, match_parts
+from editors.patch.palette import Swatch, make_swatches
+from editors.patch.parts import Described
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
 
-T = dict(delight=0.4, shade=0.9, relief=0.7, cguide=0.6, tguide=0.4)
+T = dict(shade=1.0, split=25, expo=0.7, pin=12)
 DEBUG = {}
 
 
@@ -31,95 +37,52 @@ class PatchEditor:
         return [self._edit(request) for request in requests]
 
     @cached_property
-    def _references(self) -> list[Described]:
-        """Each reference, followed by its mirror image."""
-        return [
-            Described.of(
-                *(np.ascontiguousarray(a[:, ::step]) for a in (each.picture, each.mask)),
-                self._dino,
-                self._settings.tokens,
-            )
-            for each in self._look.references
-            for step in (1, -1)
-        ]
-
-    @cached_property
-    def _swatches(self) -> list[tuple[Swatch, np.ndarray]]:
-        swatches = []
-        for reference, parts in zip(self._references, part_guides(self._references), strict=True):
-            mask = core(reference.mask, max(1.5, reference.extent / 120))
-            light, _ = shading(reference.picture, mask)
-            paint = fill(
-                reference.picture * np.exp(-T["delight"] * blur(light, reference.extent / 30))[..., None], mask
-            )
-            grey = luminance(paint)
-            energy = np.abs(grey - blur(grey, reference.extent / 40))[..., None]
-            contrast = np.sqrt(paint[mask].var(0).sum() + 0.01)
-            guides = np.hstack(
-                [
-                    parts,
-                    T["cguide"] * reference.at_tokens(paint) / contrast,
-                    T["tguide"] * 4 * reference.at_tokens(energy) / contrast,
-                ]
-            ).astype(np.float32)
-            swatches.append((Swatch(paint, mask, reference.spread(guides)), guides))
-        return swatches
+    def _swatches(self) -> list[Swatch]:
+        return make_swatches(self._look.references, self._dino, self._settings.tokens)
 
     def _edit(self, request: EditRequest) -> EditResult:
-        source, mask = request.source, request.mask
-        if not mask.any():
+        source, mask, settings = request.source, request.mask, self._settings
+        if not mask.any() or self._look.strength == 0:
             return EditResult(source)
-        count = int(np.clip(mask.size / 60, 256, self._settings.tokens))
-        subject = Described.of(source, mask, self._dino, count)
-        weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2)
-        matching = match_parts(subject, self._references, weights)
-        used = [n for n, usage in enumerate(matching.usage) if usage >= 0.15 * max(matching.usage)]
-        atlas = Atlas([self._swatches[n][0] for n in used], [matching.zoom[n] * self._settings.scale for n in used])
-        owner = np.concatenate([np.full(each.inside.sum(), n) for n, each in enumerate(self._references)])
-        shares = matching.shares[:, np.isin(owner, used)] + 1e-12
-        shares /= shares.sum(1, keepdims=True)
-        places = np.vstack(
-            [
-                self._references[n].places * zoom + (left, 0)
-                for n, zoom, left in zip(used, atlas.zooms, atlas.lefts, strict=False)
-            ]
-        )
-        guides = shares @ np.vstack([self._swatches[n][1] for n in used])
-        from scipy.ndimage import distance_transform_edt
+        subject = Described.of(source, mask, self._dino, min(max(mask.size // 60, 256), settings.tokens))
+        weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
+        matching = match_parts(subject, self._swatches, weights)
+        fittings = find_fittings(subject, matching) & (settings.keep_fittings and matching.congruence < 0.5)
+        kept = outlined(fittings, subject)
 
-        guess = subject.spread(places[shares.argmax(1)] - subject.places)
+        light, fine = shading(source, mask)
+        broad = masked_blur(light, mask, subject.extent / T["split"])
+        exposure = np.clip(white_level(source) / max(0.1, np.mean([each.white for each in matching.swatches])), 0.5, 2.2)
+        gain = np.float32(exposure ** T["expo"]) * np.exp(np.float32(settings.shading * T["shade"]) * broad)
+        start = None
+        if request.start is not None:
+            start = np.clip(source + (request.start - source) / self._look.strength, 0, 1) / gain[..., None]
 
-        light, relief = shading(source, mask)
-        exposure = (
-            np.clip(white_level(source) / np.mean([white_level(self._references[n].picture) for n in used]), 0.4, 1.6)
-            ** 0.7
-        )
-        gain = (exposure * np.exp(self._settings.shading * (T["shade"] * light + T["relief"] * relief))).astype(
-            np.float32
-        )[..., None]
-        brief = Brief(
-            mask,
-            luminance(source),
-            np.ones(subject.inside.shape, np.float32),
-            subject.spread(guides),
-            guess,
-            None if request.start is None else request.start / gain,
-            request.settled,
-        )
-        paint = synthesise(brief, atlas, request.seed)
-        picture = paint * gain
-        if request.settled is not None and request.start is not None:
+        # Beside settled pixels, patches must be free to continue them.
+        pinning = T["pin"] * matching.congruence * (1 if request.settled is None else 0.15)
+        atlas = Atlas(matching.swatches, [zoom * settings.scale for zoom in matching.zooms], pinning)
+        guides = pinned(subject, matching.matched(lambda each: each.guides), pinning)
+        guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
+        # What lies under a kept part is made of the coat around it, so that no second wheel peeps out.
+        coat = subject.inside & ~grow(fittings, 1)
+        if coat.any():
+            guides = fill(guides, coat)
+        paint = synthesise(Brief(mask, luminance(source), guides, guess, start, request.settled), atlas, request.seed)
+
+        # The subject's own print or clouds can't be told from relief, and a piece laid on whole needs none.
+        relief = (light - broad + fine) * np.float32(1 - 0.8 * matching.congruence)
+        wanted = float(np.mean([busyness(each.described.picture, each.mask) for each in matching.swatches]))
+        amount = relief_amount(paint * gain[..., None], relief, self._new(request), wanted)
+        picture = in_focus_of(source, lit(paint, gain * np.exp(np.float32(settings.shading * amount) * relief)), mask)
+        if matching.congruence < 0.5:
+            kept = np.maximum(kept, lost_eyes(subject, picture))
+        picture = source + (self._look.strength * (1 - kept))[..., None] * (picture - source)
+        if request.start is not None and request.settled is not None:
             picture = np.where(request.settled[..., None], request.start, picture)
-        DEBUG.update(
-            paint=paint,
-            light=np.exp(light + relief) * 0.5,
-            like=resize(
-                subject.spread(matching.likeness[:, None])[..., 0]
-                if False
-                else fill(np.where(subject.inside, 0, 0).astype(np.float32), subject.inside),
-                size_of(mask),
-            ),
-            zoom=[z * self._references[n].extent / subject.extent for z, n in zip(atlas.zooms, used)],
-            likeness=float(matching.likeness.mean()),
-        )
-        return EditResult(np.clip(source + self._look.strength * (picture - source), 0, 1))
+        DEBUG.update(paint=paint, light=np.exp(light + fine) * 0.5, kept=kept, cong=matching.congruence,amount=amount, exposure=exposure)
+        return EditResult(np.clip(picture, 0, 1))
+
+    def _new(self, request):
+        if request.settled is None or not (request.mask & ~request.settled).any():
+            return request.mask
+        return request.mask & ~request.settled

@@ -60,7 +60,3 @@ def _as_grid(states: torch.Tensor, grid: tuple[int, int]) -> Tokens:
 @lru_cache(maxsize=2)
 def load_dino(name: str, compute: Compute) -> Dino:
     return Dino(name, compute)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)

@@ -11,7 +11,7 @@ _DARKEST = 0.06
 """Added to brightness before its logarithm is taken: below it there is mostly noise."""
 _EXTENT = 150
 """The subject's size, as the side of a square of its area, at which light is told from paint."""
-T = dict(c0=0.035, c1=0.07, l0=0.22, l1=0.4, spread=0.2)
+T = dict(c0=0.035, c1=0.07, l0=0.22, l1=0.4, spread=0.26)
 
 
 def log_brightness(picture: Picture) -> Matte:

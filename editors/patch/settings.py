@@ -14,5 +14,5 @@ class PatchSettings(Schema):
     """The size of the reference's pattern, as a multiple of the size at which its parts fit the subject's."""
     shading: float = Field(1.0, ge=0, le=2)
     """How much of the scene's light and shade falls on the new coat."""
-    keep_parts: bool = True
-    """Keep eyes, windows, wheels and the like where the reference has them too."""
+    keep_fittings: bool = True
+    """Keep the windows, wheels and grilles of the subject where the reference has them too."""

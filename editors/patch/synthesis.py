@@ -11,7 +11,7 @@ from editors.patch.atlas import Atlas
 from editors.patch.search import CHANNELS, RADIUS, SIDE, improve, vote
 
 _FORBIDDEN = np.float32(1e6)
-T = dict(first=36, last=340, step=1.45, guide=1.0, structure=0.3, use=0.15, sig=1.6, fsig=1.0, edge=1.0, gdecay=0.5)
+T = dict(first=36, last=340, step=1.45, guide=0.7, structure=0.1, use=0.06, sig=1.1, fsig=1.0, edge=1.0, gdecay=0.2)
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,6 @@ class Brief:
     mask: Mask
     structure: Matte
     """The source's brightness, whose edges the patches' edges should follow."""
-    follow: Matte
-    """A grid: how much they should."""
     guides: np.ndarray
     """A grid: the guides that each place's patch should have."""
     first_guess: np.ndarray
@@ -36,7 +34,7 @@ def synthesise(brief: Brief, atlas: Atlas, seed: int) -> Picture:
     random = np.random.default_rng(seed)
     size, extent = size_of(brief.mask), np.sqrt(np.count_nonzero(brief.mask))
     # Past the reference's own resolution there is nothing more to match.
-    finest = min(1.0, T["last"] / extent, 1.4 / min(atlas.zooms), 4 * T["last"] / max(size))
+    finest = min(1.0, T["last"] / extent, 1.4 / np.min(atlas.zooms), 4 * T["last"] / max(size))
     count = max(1, 1 + round(np.log(finest * extent / T["first"]) / np.log(T["step"])))
     offsets, level = brief.first_guess, None
     for number in range(count):
@@ -69,7 +67,6 @@ class _Level:
         self._contrast = np.sqrt(((self._paint[self._usable] - mean) ** 2).sum(-1).mean() + 0.01)
         self._atlas = self._features(self._paint, _edges(luminance(self._paint), atlas_cover))
         self._structure = _edges(resize(brief.structure, self._size), cover)
-        self._follow = resize(brief.follow, self._size) * T["structure"]
 
         pull = np.float32(np.sqrt(T["guide"] * (zoom * np.sqrt(brief.mask.sum()) / T["first"]) ** -T["gdecay"]))
         self._atlas_guides = atlas.guides(zoom) * pull
@@ -88,7 +85,7 @@ class _Level:
         estimate += self._settled[..., None] * (self._start - estimate)
         seen = self._cover + np.float32(0.02)
         paint_weight = seen * (colour + 3 * self._settled)
-        weights = cv2.merge([paint_weight] * 3 + [seen * self._follow]) / np.float32(SIDE**2)
+        weights = cv2.merge([paint_weight] * 3 + [seen * np.float32(T["structure"])]) / np.float32(SIDE**2)
         target = self._features(estimate, self._structure)
         toll = self._toll + T["use"] * self._overuse()
         rows = [_padded(each).reshape(each.shape[0] + 2 * RADIUS, -1) for each in (target, weights)]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import fill, grow, pixel_grid, resize, sample, shrink
+from editors.filters import blur, fill, grow, pixel_grid, resize, sample, shrink
 from multiview.carrier import Target
 from multiview.geometry import Box, extended, reframe
 from multiview.layers import Layer, ViewEdit
@@ -16,6 +16,8 @@ from multiview.matting import edit_box, matted
 from multiview.motion.footage import Footage
 from multiview.motion.links import Link
 from multiview.motion.plan import make_plan
+
+_SAME_LEVEL = 0.4 / 255
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,12 @@ class _Coat:
     box: Box
     colour: Picture
     reach: np.ndarray | None
-    """If the edit is not just the subject: its coverage of the subject, and of what is around it."""
+    """If the edit is not just the subject: where it is on the subject, where it is beside it, and where it left the
+    source's pixels as they were. Those, such as a wheel or an eye, come from each frame and so keep moving."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.reach is not None and self.reach[..., 0].min() < 0.5
 
 
 class MotionCarrier:
@@ -72,7 +79,10 @@ class MotionCarrier:
         subject, box = self._target.subject, edit.layer.box
         tracked, edited = self.mask(index)[box.slices], edit.mask[box.slices]
         solid = (edit.layer.alpha > 0.99) & shrink(edited, 1)
-        coat = _Coat(box, fill(edit.layer.colour, solid if solid.any() else edited), _reach(edited, tracked))
+        solid = solid if solid.any() else edited
+        unchanged = np.abs(edit.layer.colour - self._target.views.crop(index, box)).max(-1) < _SAME_LEVEL
+        spared = grow(shrink(unchanged & solid, 2), 2)
+        coat = _Coat(box, fill(edit.layer.colour, solid), _reach(edited, tracked, spared, solid))
         only_carried = not (subject.reference or subject.edit_prompt or index in self._target.painted)
         if self._started and self._started[0] == index:
             _, before, settled = self._started
@@ -81,9 +91,9 @@ class MotionCarrier:
             if only_carried:
                 coat = _Coat(box, coat.colour, before.reach)
         elif only_carried and any(
-            self._coat(key).reach is not None for key in self._target.painted if key in self._coats
+            self._coat(key).is_partial for key in self._target.painted if key in self._coats
         ):
-            coat = _Coat(box, coat.colour, np.zeros((*tracked.shape, 2), np.float32))
+            coat = _Coat(box, coat.colour, np.zeros((*tracked.shape, 3), np.float32))
         planes = coat.colour if coat.reach is None else np.dstack([coat.colour, coat.reach])
         self._coats.put(index, {"box": np.array(box), "planes": planes.astype(np.float16)})
 
@@ -95,6 +105,7 @@ class MotionCarrier:
             return ViewEdit(None, mask)
         source, colour = self._target.views.crop(index, box), np.clip(coat.colour, 0, 1)
         if coat.reach is not None:
+            colour += coat.reach[..., 2:] * (source - colour)
             tracked = mask[box.slices]
             edited = np.where(
                 tracked, coat.reach[..., 0] > 0.5, (coat.reach[..., 1] > 0.5) & grow(tracked, subject.grow)
@@ -133,13 +144,13 @@ class MotionCarrier:
         return _Coat(Box(*stored["box"].tolist()), colour, reach if reach.size else None)
 
 
-def _reach(edited: Mask, tracked: Mask) -> np.ndarray | None:
-    if np.array_equal(edited, tracked):
+def _reach(edited: Mask, tracked: Mask, spared: Mask, solid: Mask) -> np.ndarray | None:
+    if np.array_equal(edited, tracked) and not spared.any():
         return None
     covered = edited.astype(np.float32)
     # What was added beside the subject stays attached to it, wherever the outline then runs.
     added = grow(edited & ~tracked, 4) & edited
-    return np.dstack([fill(covered, tracked), added.astype(np.float32)])
+    return np.dstack([fill(covered, tracked), added.astype(np.float32), fill(blur(spared.astype(np.float32), 0.8), shrink(solid, 2))])
 
 
 def _mixed(first: _Coat, second: _Coat, share: Matte) -> _Coat:
@@ -148,6 +159,6 @@ def _mixed(first: _Coat, second: _Coat, share: Matte) -> _Coat:
 
     if first.reach is None and second.reach is None:
         return _Coat(first.box, mix(first.colour, second.colour), None)
-    subject_alone = np.array([1, 0], np.float32)
+    subject_alone = np.array([1, 0, 0], np.float32)
     reaches = (subject_alone if coat.reach is None else coat.reach for coat in (first, second))
     return _Coat(first.box, mix(first.colour, second.colour), mix(*reaches))

@@ -49,6 +49,11 @@ def mask_from_logits(logits: torch.Tensor, size: tuple[int, int]) -> Mask:
     return resize(logits.float().cpu().numpy(), size) > 0
 
 
+def _stability(logits: torch.Tensor) -> float:
+    """How little a mask changes with its threshold. A mask that half includes something comes out speckled."""
+    return float((logits > 1).sum() / (logits > -1).sum().clamp(min=1))
+
+
 class Sam2Segmenter:
     def __init__(self, name: str, side: int, compute: Compute) -> None:
         from transformers import Sam2Model
@@ -71,7 +76,7 @@ class Sam2Segmenter:
             prompt["input_labels"] = torch.tensor([[[1] * len(on) + [0] * len(off)]], device=device)
         answer = self._model(image_embeddings=self._embed(frame), multimask_output=True, **prompt)
         scored = zip(answer.pred_masks[0, 0], answer.iou_scores[0, 0].tolist(), strict=True)
-        return [(mask_from_logits(logits, size), score) for logits, score in scored]
+        return [(mask_from_logits(logits, size), score * _stability(logits)) for logits, score in scored]
 
     def _embed(self, frame: Frame) -> list[torch.Tensor]:
         """Keeps the last few, so that another click on a frame costs only the decoder."""

@@ -1,0 +1,133 @@
+"""Which part of which reference each part of the subject should look like."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from editors.base import Mask, Matte
+from editors.filters import ramp, resize, size_of, unit
+from editors.patch.palette import Swatch, finish_of
+from editors.patch.parts import Described
+
+T = dict(temp=0.03, damp=0.5, rounds=6, nb=0.5, rare=0.4, rank=0.4, busy=0.25, cong=3, z0=0.6)
+_MIRROR_TOLL = 0.01
+"""Writing must not come out backwards for a trifling gain."""
+DEBUG={}
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Arrays of rows have one for each token on the subject."""
+
+    swatches: list[Swatch]
+    """Those that serve this view."""
+    zooms: list[np.ndarray]
+    """For each, the factors in x and y that bring its parts to the size of the subject's."""
+    congruence: float
+    """1 if the reference has the subject's outline, as two cans or two skies do. It is then laid on in one piece."""
+    shares: Matte
+    """Rows: a distribution over their tokens."""
+    kinship: np.ndarray
+    """Rows: the cosine with the matched tokens, which is high where the reference has the same part."""
+    finish: np.ndarray
+    """Rows: the subject's own finish."""
+
+    def matched(self, rows: Callable[[Swatch], np.ndarray]) -> np.ndarray:
+        """Rows: what each token's matches hold."""
+        return self.shares @ np.concatenate([rows(each) for each in self.swatches])
+
+
+def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequence[float]) -> Matching:
+    own = subject.tokens[subject.inside]
+    theirs = [each.described.tokens[each.described.inside] for each in swatches]
+    # Without its mean, a token says which part it is and no longer which animal.
+    similarity = [
+        _with_neighbours(unit(own - own.mean(0)) @ unit(tokens - tokens.mean(0)).T, subject, each.described)
+        for tokens, each in zip(theirs, swatches, strict=True)
+    ]
+    # A reference that faces the other way, or shows another side, should serve less.
+    fits = np.array([each.max(1).mean() for each in similarity]) - [_MIRROR_TOLL * each.mirrored for each in swatches]
+    prior = np.array(weights) * np.exp((fits - fits.max()) / 0.015)
+    congruence = _congruence(subject, swatches[prior.argmax()].described)
+    used = np.flatnonzero(prior >= (0.15 if congruence < 0.5 else 1) * prior.max())
+    serving = [swatches[n] for n in used]
+
+    kinship = own @ np.vstack([theirs[n] for n in used]).T
+    is_counterpart = ramp(kinship, 0.25, 0.55)
+    rarity = np.concatenate([each.rarity for each in serving])
+    finish, own_finish = np.vstack([each.finish for each in serving]), finish_of(subject, subject.picture)
+    # An eye or a tongue goes only where the subject has one. Parts without a counterpart get coat, light for light.
+    scores = np.hstack([similarity[n] for n in used]) - T["rare"] * rarity * (1 - is_counterpart)
+    unmatched = 1 - is_counterpart.max(1, keepdims=True)
+    scores -= T["rank"] * unmatched * np.abs(_ranks(own_finish[:, 0])[:, None] - _ranks(finish[:, 0]))
+    scores += T["busy"] * unmatched * _ranks(finish[:, 3])
+    apart = subject.in_box[:, None] - np.vstack([each.described.in_box for each in serving])
+    scores -= T["cong"] * congruence * np.linalg.norm(apart, axis=-1)
+    capacity = np.concatenate([np.full(len(theirs[n]), prior[n] / len(theirs[n])) for n in used])
+    capacity *= 1.01 - rarity * (1 - is_counterpart.max(0))
+    shares = _balanced(scores, capacity / capacity.sum())
+
+    zooms = [
+        _zoom(similarity[n], subject, each.described) ** (1 - congruence) * _stretch(subject, each.described) ** congruence
+        for n, each in zip(used, serving, strict=True)
+    ]
+    return Matching(serving, zooms, congruence, shares, (shares * kinship).sum(1), own_finish)
+
+
+def _congruence(subject: Described, reference: Described) -> float:
+    first, second = (resize(each.mask[each.box], (48, 48)) for each in (subject, reference))
+    return float(ramp(np.sum(first & second) / max(1, np.sum(first | second)), 0.8, 0.88))
+
+
+def _stretch(subject: Described, reference: Described) -> np.ndarray:
+    """From one's box to the other's. Past a factor of two in shape, the reference is cropped instead."""
+    stretch = np.divide(size_of(subject.mask[subject.box]), size_of(reference.mask[reference.box]))
+    return np.maximum(stretch, stretch.max() / 2)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return (values.argsort().argsort() / len(values)).astype(np.float32)
+
+
+def _with_neighbours(similarity: np.ndarray, subject: Described, reference: Described) -> np.ndarray:
+    """Raise the matches whose neighbours match in the same arrangement, so that regions move as one."""
+    support = np.zeros_like(similarity)
+    for offset in ((0, 1), (1, 0), (0, -1), (-1, 0), (2, 2), (-2, 2), (2, -2), (-2, -2)):
+        support += similarity[_neighbours(subject.inside, offset)][:, _neighbours(reference.inside, offset)]
+    return (1 - T["nb"]) * similarity + T["nb"] * support / 8
+
+
+def _neighbours(inside: Mask, offset: tuple[int, int]) -> np.ndarray:
+    """For each token on the subject, the number of the one at this offset, or its own if that is off the subject."""
+    numbers = np.full(np.add(inside.shape, 4), -1)
+    rows, columns = np.nonzero(inside)
+    own = numbers[rows + 2, columns + 2] = np.arange(len(rows))
+    found = numbers[rows + 2 + offset[0], columns + 2 + offset[1]]
+    return np.where(found < 0, own, found)
+
+
+def _balanced(similarity: np.ndarray, capacity: np.ndarray) -> np.ndarray:
+    """Damped Sinkhorn rounds: popular tokens get dearer, so that all of the reference is used but none is forced."""
+    wanted = torch.from_numpy(capacity).float().log()
+    logits = torch.from_numpy(similarity) / T["temp"] + wanted
+    price = torch.zeros_like(wanted)
+    for _ in range(T["rounds"]):
+        demand = (logits - price).log_softmax(1).logsumexp(0) - np.log(len(logits))
+        price = T["damp"] * (price + demand - wanted)
+    return (logits - price).softmax(1).numpy()
+
+
+def _zoom(similarity: np.ndarray, subject: Described, reference: Described) -> float:
+    """Compare distances between mutual best matches: a close-up of a head is not the size of a whole animal."""
+    by_area = subject.extent / reference.extent
+    best = similarity.argmax(1)
+    mutual = np.flatnonzero(similarity.argmax(0)[best] == np.arange(len(best)))
+    mutual = mutual[np.argsort(-similarity[mutual, best[mutual]])[:40]]
+    if len(mutual) < 8:
+        return by_area
+    first, second = np.triu_indices(len(mutual), 1)
+    own, theirs = subject.places[mutual], reference.places[best[mutual]]
+    ratios = np.linalg.norm(own[first] - own[second], axis=1) / np.linalg.norm(theirs[first] - theirs[second], axis=1)
+    return float(np.clip(np.median(ratios), T["z0"] * by_area, 1.3 * by_area))

@@ -1,0 +1,93 @@
+"""A reference made ready to paint with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from editors.base import Mask, Picture, Reference
+from editors.filters import blur, fill, luminance, masked_blur, ramp
+from editors.patch.features import Dino
+from editors.patch.light import core, shading, white_level
+from editors.patch.parts import Described
+
+_PART_GUIDES = 12
+"""Principal components of the references' tokens that steer the synthesis."""
+T = dict(delight=0.4, rg=0.7, tguide=2.2)
+_TO_OPPONENT = np.array([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]], np.float32)
+
+
+@dataclass(frozen=True)
+class Swatch:
+    """Arrays of rows have one for each token on the reference's subject."""
+
+    described: Described
+    paint: Picture
+    """Without part of its own light, and continued past its outline."""
+    mask: Mask
+    guides: np.ndarray
+    """Rows: which part it is, its colour and how busy it is."""
+    finish: np.ndarray
+    """Rows: see `finish_of`."""
+    off_coat: np.ndarray
+    """Rows: 0 for the commonest finish, 1 for a clearly different one."""
+    rarity: np.ndarray
+    """Rows: 0 for a common finish, near 1 for an eye or a tongue."""
+    white: float
+    mirrored: bool
+
+
+def finish_of(described: Described, picture: Picture) -> np.ndarray:
+    """For each token on a subject: brightness, two opponent colours, and the contrast of its pattern."""
+    grey = luminance(picture)
+    pattern = np.abs(grey - masked_blur(grey, described.mask, described.extent / 40))
+    return described.at_tokens(np.dstack([cv2.transform(picture, _TO_OPPONENT), 2 * pattern]))
+
+
+def make_swatches(references: Sequence[Reference], dino: Dino, tokens: int) -> list[Swatch]:
+    """Each reference, followed by its mirror image."""
+    described, paints, masks = [], [], []
+    for reference in references:
+        extent = np.sqrt(np.count_nonzero(reference.mask))
+        mask = core(reference.mask, max(1.5, extent / 120))
+        light = blur(shading(reference.picture, mask)[0], extent / 30)
+        paint = fill(reference.picture * np.exp(-T["delight"] * light)[..., None], mask)
+        for step in (1, -1):
+            picture, whole, *planes = (a[:, ::step].copy() for a in (reference.picture, reference.mask, paint, mask))
+            described.append(Described.of(picture, whole, dino, tokens))
+            paints.append(planes[0])
+            masks.append(planes[1])
+    return [
+        _swatch(*each, mirrored=number % 2 == 1)
+        for number, each in enumerate(zip(described, paints, masks, _part_guides(described), strict=True))
+    ]
+
+
+def _swatch(described: Described, paint: Picture, mask: Mask, parts: np.ndarray, mirrored: bool) -> Swatch:
+    finish = finish_of(described, paint)
+    contrast = np.sqrt(paint[mask].var(0).sum() + 0.01)
+    alike = np.exp(-((finish[:, None] - finish) ** 2).sum(-1) / (2 * 0.12**2))
+    commonness = alike.mean(1)
+    rarity = np.clip(1 - commonness / (0.4 * commonness.max()), 0, 1)
+    guides = np.hstack([parts, finish * np.array([1.0, 0.6, 0.6, T["tguide"]]) / contrast, T["rg"] * rarity[:, None]]).astype(np.float32)
+    return Swatch(described, paint, mask, guides, finish, _off_coat(finish), rarity, white_level(described.picture), mirrored)
+
+
+def _off_coat(finish: np.ndarray) -> np.ndarray:
+    # A coat has many brightnesses and one hue, and everything in deep shade is the same black.
+    tone = np.column_stack([0.6 * finish[:, 0], 0.6 * finish[:, 1:3] / (finish[:, :1] + 0.2), finish[:, 3]])
+    distance = np.linalg.norm(tone[:, None] - tone, axis=-1)
+    coat = np.argmax((distance < 0.2) @ np.minimum(1, 0.2 + 2 * finish[:, 0]))
+    # The tokens of a bold pattern differ widely and are all coat.
+    boldness = np.median(finish[distance[coat] < 0.2, 3])
+    return ramp(distance[coat] - boldness, 0.15, 0.3)
+
+
+def _part_guides(references: Sequence[Described]) -> list[np.ndarray]:
+    """A few numbers for each token that say which part it is; their total variance is 1."""
+    tokens = [each.tokens[each.inside] - each.tokens[each.inside].mean(0) for each in references]
+    joined = np.vstack(tokens)
+    axes = np.linalg.eigh(joined.T @ joined)[1][:, -_PART_GUIDES:]
+    spread = np.sqrt(((joined @ axes) ** 2).sum(1).mean()) + 1e-6
+    return [each @ axes / spread for each in tokens]

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -51,8 +52,7 @@ def wheel(clone, tmp_path_factory):
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     call(UV, "venv", "--python", sys.executable, folder, cwd=folder)
-    yield folder / "bin"
-    shutil.rmtree(folder)
+    return folder / "bin"
 
 
 def test_the_wheel_holds_every_module_and_preset_and_nothing_else(clone, wheel):
@@ -64,8 +64,11 @@ def test_the_wheel_holds_every_module_and_preset_and_nothing_else(clone, wheel):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_a_base_install_runs_the_main_job(origin, clone, wheel, environment, drawn):
-    # The lock only chooses versions here, so that uv finds them in its cache.
-    install = [UV, "pip", "install", "--python", environment / "python", "--constraint", ROOT / "requirements.lock"]
+    # Users get the newest of everything, and so does this; but torch's gigabytes are the ones already in uv's cache.
+    Path("torch.txt").write_text(
+        "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in ("torch", "torchvision"))
+    )
+    install = [UV, "pip", "install", "--python", environment / "python", "--constraint", "torch.txt"]
     call(*install, "--reinstall-package", "visctrl", wheel if origin == "wheel" else f"visctrl @ git+{clone.as_uri()}")
     installed = {
         line.split("==")[0] for line in call(UV, "pip", "freeze", "--python", environment / "python").stdout.split()

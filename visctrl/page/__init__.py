@@ -43,7 +43,7 @@ def serving(port: int | None, base: Mapping[str, Any]) -> Iterator[str]:
 
 def _build(folder: Path, base: Mapping[str, Any]) -> gr.Blocks:
     with gr.Blocks(title="visctrl", analytics_enabled=False) as blocks:
-        session = gr.State(delete_callback=lambda tab: tab and shutil.rmtree(tab.folder, ignore_errors=True))
+        session = gr.State(delete_callback=_forget)
         page = Layout(base)
         Choosing(page, session)
         running = Running(page, session)
@@ -56,6 +56,11 @@ def _build(folder: Path, base: Mapping[str, Any]) -> gr.Blocks:
             running.check_presets, [session, page.preset], [page.preset, page.preset_note], show_progress="hidden"
         )
     return blocks
+
+
+def _forget(tab: Session | None) -> None:
+    if tab:
+        shutil.rmtree(tab.folder, ignore_errors=True)
 
 
 def _launch(blocks: gr.Blocks, port: int | None, folder: Path) -> None:

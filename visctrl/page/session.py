@@ -173,7 +173,7 @@ def command_line(source: Source, values: Mapping[str, Any]) -> str:
     return shlex.join(["visctrl", source.kind, str(source.path), *as_flags(values), "--output", output_name(source)])
 
 
-def _points(clicks: Clicks) -> dict[str, list[list[int]]]:
+def _points(clicks: Clicks) -> dict[str, Any]:
     points: dict[str, list[list[int]]] = {}
     for kind, x, y in clicks:
         points.setdefault(kind, []).append([x, y])

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Required, TypedDict, Union, get_args, get_origin
+from typing import Annotated, Any, Required, TypedDict, get_args, get_origin
 
 import tyro
 from pydantic import BaseModel
-from pydantic.fields import FieldInfo
 
-from multiview.settings import Settings
+from multiview.settings import Settings, flag_type, is_group
 
 _METAVARS = {
     "at": "N_OR_FILE_NAME",
@@ -27,20 +25,6 @@ _METAVARS = {
     "preset": "NAME_OR_YAML",
     "subjects": "FILE.yaml",
 }
-
-
-def is_group(annotation: Any) -> bool:
-    """Whether this is a group of settings, such as `tracking`."""
-    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
-
-
-def flag_type(field: FieldInfo) -> Any:
-    """What a setting's flag takes; None for lists of records, which only YAML can hold."""
-    kind = field.annotation
-    choices = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
-    plain = [each for each in choices if each is not type(None) and not any(map(is_group, get_args(each)))]
-    # The schema itself tells a number from a name.
-    return str if str in plain else next(iter(plain), None)
 
 
 def flag_name(*path: str) -> str:

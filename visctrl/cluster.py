@@ -42,7 +42,8 @@ class Workers:
         import ray
 
         shared = {name: value for name, value in os.environ.items() if name.startswith("VISCTRL_")}
-        waiting, running = enumerate(tasks), {}
+        waiting = enumerate(tasks)
+        running: dict[Any, int] = {}
         try:
             while True:
                 # Only a few at a time, since a task can hold a whole clip.

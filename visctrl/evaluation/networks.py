@@ -95,4 +95,4 @@ class Dino:
         return _unit(self._model(pixels).last_hidden_state[0, 0])
 
 
-load_clip, load_lpips, load_dino = (lru_cache(1)(network) for network in (Clip, Lpips, Dino))
+load_clip, load_lpips, load_dino = lru_cache(1)(Clip), lru_cache(1)(Lpips), lru_cache(1)(Dino)

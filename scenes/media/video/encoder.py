@@ -93,9 +93,9 @@ def muxer_options(muxer: str, timeline: Timeline) -> dict[str, str]:
     """Keep the source's clock, so that no time is rounded or shifted."""
     if muxer not in ("mp4", "mov"):
         return {"avoid_negative_ts": "disabled"}
-    scale = timeline.unit.denominator
+    ticks = timeline.unit.denominator
     # A coarse clock, such as 1/25, would round the sound's start in the edit list.
-    scale = str(scale * -(-10_000 // scale))
+    scale = str(ticks * -(-10_000 // ticks))
     return {"video_track_timescale": scale, "movie_timescale": scale, "movflags": "+faststart"}
 
 

@@ -35,7 +35,7 @@ def track_arguments(source: Path, muxer: str, span: tuple[float, float] | None =
         if not span:
             tracks += _subtitles(container.streams.subtitles, muxer)
             tracks += ["-map", "1:t"] * (muxer == "matroska" and bool(container.streams.attachments))
-            for holder in (container, *container.streams.data, video):
+            for holder in (*container.streams.data, video):
                 tags |= {name.lower(): text for name, text in holder.metadata.items() if name.lower() == "timecode"}
     tracks += [
         part for name in (*_KEPT_TAGS, "timecode") if name in tags and not span for part in _tag(name, tags[name])

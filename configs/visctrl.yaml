@@ -6,5 +6,5 @@ visctrl:
   warm_passes: 1 # on each key view that goes on from another
   start_step: 1 # S and L: lower values take more from the reference, in the end its shape too
   start_layer: 1
-  guidance: 2 # acts only when there are prompts
+  guidance: 1 # above 1 it acts only when there are prompts, and doubles the cost
   correct_drift: true

@@ -1,6 +1,10 @@
 """The editors' settings. Imports nothing heavy, so that `--help` is quick."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from editors.errors import VisCtrlError
 
 
 class Schema(BaseModel):
@@ -24,12 +28,22 @@ class VisCtrlSettings(Schema):
     """The first step that takes the reference's keys and values, from 0, the noisiest (S). Lower changes more."""
     start_layer: int = Field(1, ge=0)
     """The first self-attention layer that takes them, from 0, as the layers run (L). Lower changes more."""
-    guidance: float = Field(2.0, ge=0, le=30)
-    """Classifier-free guidance. It acts only when there are prompts."""
+    guidance: float = Field(1.0, ge=0, le=30)
+    """Classifier-free guidance. It acts only when there are prompts, and then doubles the cost."""
     alpha: float | None = Field(None, gt=0, le=1)
     """The share of a pass's starting noise that is new; by default 1 for one reference and 0.5 for several."""
     correct_drift: bool = True
     """Cancel the error of inversion, and skip the steps that then change nothing. Off is the published method."""
+
+    @model_validator(mode="after")
+    def _some_step_is_left(self) -> Self:
+        # The last step removes almost no noise, so injecting there alone would return the source.
+        if self.start_step > self.steps - 2:
+            raise VisCtrlError(
+                f"Start step {self.start_step} of {self.steps} steps leaves nothing to edit. "
+                f"Lower --visctrl.start-step to {self.steps - 2} or less, or raise --visctrl.steps."
+            )
+        return self
 
 
 class VictoriaSettings(Schema):
@@ -44,7 +58,7 @@ class VictoriaSettings(Schema):
     linking: float = Field(0.5, ge=0, le=1)
     """The share of the steps in which the losses tie each edit word to its object."""
     step_size: float = Field(20.0, ge=0)
-    """The size of a gradient step on those losses."""
+    """The size of a gradient step on those losses, for a latent of 64x64; other sizes scale it."""
     blend: bool = True
     """Keep the source outside the mask."""
     blend_from: float = Field(0.2, ge=0, le=1)

@@ -36,7 +36,7 @@ def sweep(
 
     # The last step removes almost no noise, so starting there shows nothing.
     steps = _spread(settings.visctrl.steps - 1)
-    layers = _spread(len(load_backbone(settings.model, run.compute).blocks) - 1)
+    layers = _spread(len(load_backbone(settings.model, run.compute).blocks))
     references = [path for subject in settings.all_subjects() for path in subject.reference][: GRID - 1]
     inputs = [("source", views.frame(0)), *(("reference", to_frame(run.files.picture(each)[0])) for each in references)]
     rows: dict[int, list[tuple[str, np.ndarray]]] = {step: [] for step in steps}

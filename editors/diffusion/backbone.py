@@ -17,6 +17,7 @@ from torch import Tensor
 from transformers.utils import logging as transformers_logging
 
 from editors.base import Picture
+from editors.clock import clocked
 from editors.devices import Compute
 from editors.diffusion.attention import Block, blocks_in_order
 from editors.diffusion.ddim import Latents, Schedule
@@ -30,7 +31,7 @@ HOST_BATCH_BYTES = 2**30
 """What a batch may take where memory is shared with everything else, and a larger one is no faster."""
 ACTIVATIONS = 200
 """A sample's peak memory, with its injected features, in units of the UNet's first feature map."""
-CONVOLUTIONS = 200
+CONVOLUTIONS = 160
 """A UNet evaluation's time, in units of one of its first convolutions."""
 VAE_EVALUATIONS = 3
 """The time to encode and decode a picture, in UNet evaluations."""
@@ -147,6 +148,8 @@ def load_backbone(model: str, compute: Compute) -> Backbone:
             raise ValueError("it is not a text-to-image model of the Stable Diffusion 1 or 2 kind")
         for network in (pipeline.unet, pipeline.vae, pipeline.text_encoder):
             network.requires_grad_(False)
+        for network in (pipeline.unet, pipeline.vae.encoder, pipeline.vae.decoder, pipeline.text_encoder):
+            clocked(network)
         return Backbone(pipeline)
     except Exception as error:  # diffusers, the hub and safetensors share no base class for a bad model.
         reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")

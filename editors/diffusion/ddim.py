@@ -67,6 +67,7 @@ class Schedule:
 
         These are the evaluations that replaying the inversion needs too, so whoever listens to `predict` gets them
         free. Only the first step, from a latent with no noise to find, asks with its destination's timestep.
+        Unlike `invert`'s, the path does not lead back to the picture unless its drift is corrected.
         """
         path = self.invert(predict, clean, levels[-2:])[::-1]
         for start, end in pairwise(reversed(levels[:-1])):

@@ -18,8 +18,8 @@ Injection = dict[int, Features]
 class Inversion:
     path: list[Latents]
     """The latents at each of the pass's levels."""
-    drift: dict[int, Latents] = field(default_factory=dict)
-    """By timestep, how far a step without injection lands from the path."""
+    landings: dict[int, Latents] = field(default_factory=dict)
+    """By timestep, where a step from the path lands without injection. Its distance from the path is the drift."""
 
 
 class Pass:
@@ -30,7 +30,7 @@ class Pass:
         self._projections = keys_and_values(block.self_attention for block in backbone.blocks[settings.start_layer :])
         self.levels = backbone.schedule.levels(steps)
         # Eq. 5, as the paper's text and code mean it: from step S on, counted from the noisiest.
-        self._injected = self.levels[round(settings.start_step * steps / settings.steps) : -1]
+        self._injected = self.levels[min(steps - 2, round(settings.start_step * steps / settings.steps)) : -1]
 
     def evaluations(self, prompts: int) -> int:
         """What the pass costs for one view."""
@@ -53,7 +53,9 @@ class Pass:
         for (start, end), kept in zip(pairwise(self.levels), inversion.path[1:], strict=True):
             with injecting(injection.get(start, {})):
                 noisy = self._schedule.move(noisy, self._predict(noisy, start, texts), start, end)
-            noisy = torch.lerp(noisy - inversion.drift.get(start, 0), kept, held)
+            if inversion.landings:
+                noisy = kept + (noisy - inversion.landings[start])
+            noisy = torch.lerp(noisy, kept, held)
         return noisy
 
     def _predict(self, latents: Latents, timestep: int, texts: Texts, injection: Injection | None = None) -> Latents:
@@ -79,11 +81,9 @@ class CorrectedPass(Pass):
         self.levels = [*self._injected, 0]
 
     def evaluations(self, prompts: int) -> int:
-        return super().evaluations(prompts) + bool(self._injected)
+        return super().evaluations(prompts) + 1
 
     def invert(self, clean: Latents, texts: Texts, injection: Injection | None = None) -> Inversion:
-        if not self._injected:
-            return Inversion([clean])
         predictions = {}
 
         def unguided(latents: Latents, timestep: int) -> Latents:
@@ -94,11 +94,11 @@ class CorrectedPass(Pass):
 
         path = self._schedule.trace(unguided, clean, self.levels)
         unguided(path[0], self.levels[0])
-        drift = {
-            start: self._schedule.move(here, guided(predictions[start], self._guidance), start, end) - there
-            for (start, end), (here, there) in zip(pairwise(self.levels), pairwise(path), strict=True)
+        landings = {
+            start: self._schedule.move(here, guided(predictions[start], self._guidance), start, end)
+            for (start, end), here in zip(pairwise(self.levels), path, strict=False)
         }
-        return Inversion(path, drift)
+        return Inversion(path, landings)
 
     def features(self, reference: Latents, texts: Texts) -> Injection:
         """The reference's keys and values along its inversion."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from editors.base import EditRequest, Look, Reference
+from editors.filters import shrink
 from tests.miniature.drawing import COLOURS, FORMS, GREY, Shape, draw
 
 
@@ -48,6 +49,14 @@ def distance_left(picture, source, reference, *size):
 def contrast(picture, mask):
     """The spread of brightness in the region: about 0.3 for stripes or spots, and 0 for a plain shape."""
     return picture.max(2)[mask].std()
+
+
+def pattern_name(picture, mask):
+    """Stripes change brightness in one direction, spots in all."""
+    inner = shrink(mask, 3)
+    slopes = np.stack(np.gradient(picture.max(2)))[:, inner]
+    weaker, stronger = np.linalg.eigvalsh(slopes @ slopes.T)
+    return "" if contrast(picture, inner) < 0.12 else "striped" if weaker < 0.45 * stronger else "spotted"
 
 
 def overlap(one, other):

@@ -21,6 +21,7 @@ from editors.diffusion.victoria.losses import Maps, linguistic_mask, linking_los
 from editors.settings import VictoriaSettings
 
 REAL_STRUCTURE, GENERATED_STRUCTURE = 0.8, 0.4
+USUAL_CELLS = 64 * 64
 GRADIENT_EVALUATIONS = 2
 """The time of a gradient step, in UNet evaluations."""
 
@@ -29,8 +30,9 @@ GRADIENT_EVALUATIONS = 2
 class Source:
     path: list[Latents]
     """Its latents at every level."""
-    structure: dict[int, Features]
-    """Its self-attention's queries and keys, by timestep."""
+    text: Texts
+    structure: float
+    """The share of the steps that take its self-attention, unless the settings name one."""
 
 
 class VictoriaEditor:
@@ -55,7 +57,8 @@ class VictoriaEditor:
         return self._denoiser.evaluations
 
     def seconds_per_view(self, warm: bool = False) -> float:
-        return self._backbone.seconds_for(self._settings.steps * (3 + GRADIENT_EVALUATIONS * self._settings.linking))
+        per_step = 3 + REAL_STRUCTURE + GRADIENT_EVALUATIONS * self._settings.linking
+        return self._backbone.seconds_for(self._settings.steps * per_step)
 
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
         # One at a time: crops keep their shapes, and a gradient step takes the memory of a whole batch.
@@ -64,15 +67,14 @@ class VictoriaEditor:
     @torch.no_grad()
     def generate(self, seed: int) -> tuple[Picture, EditResult]:
         """Algorithm 1: a picture of the look's prompt, and its edit."""
-        backbone, text, structure = self._backbone, self._backbone.embed([self._look.prompt]), {}
+        backbone, texts = self._backbone, self._backbone.embed(["", self._look.prompt])
         side, generator = backbone.size // backbone.cell, torch.Generator().manual_seed(seed)
         noise = torch.randn(1, backbone.unet.config.in_channels, side, side, generator=generator).to(backbone.device)
 
         def predict(latents: Latents, timestep: int) -> Latents:
-            prediction, structure[timestep] = self._observe(latents, timestep, text, GENERATED_STRUCTURE)
-            return self._guide(prediction, latents, timestep)
+            return guided(self._denoiser(latents, timestep, texts), self._settings.guidance)
 
-        source = Source(backbone.schedule.denoise(predict, noise, self._levels), structure)
+        source = Source(backbone.schedule.denoise(predict, noise, self._levels), texts[1:], GENERATED_STRUCTURE)
         (picture,) = backbone.decode(source.path[-1])
         request = EditRequest(picture, np.ones(picture.shape[:2], bool))
         return picture, self._edit_source(request, self._canvas(request), source)
@@ -82,16 +84,10 @@ class VictoriaEditor:
         """Algorithm 2."""
         if not (self._look.strength and request.mask.any()):
             return EditResult(finished(request, request.source, 0))
-        canvas, structure = self._canvas(request), {}
-
-        def predict(latents: Latents, timestep: int) -> Latents:
-            prediction, structure[timestep] = self._observe(latents, timestep, self._empty, REAL_STRUCTURE)
-            return prediction[0]
-
+        canvas = self._canvas(request)
         clean = self._backbone.encode([canvas.place(beginning(request)[0])])
-        path = self._backbone.schedule.trace(predict, clean, self._levels)
-        predict(path[0], self._levels[0])
-        return self._edit_source(request, canvas, Source(path, structure))
+        path = self._backbone.schedule.invert(lambda *at: self._denoiser(*at, self._empty)[0], clean, self._levels)
+        return self._edit_source(request, canvas, Source(path, self._empty, REAL_STRUCTURE))
 
     def _edit_source(self, request: EditRequest, canvas: Canvas, source: Source) -> EditResult:
         backbone, whole = self._backbone, bool(request.mask.all())
@@ -116,10 +112,12 @@ class VictoriaEditor:
         """The edited latents, the cells that changed, and the sum of the words' maps."""
         settings, latents, seen = self._settings, source.path[0], []
         for step, ((start, end), kept) in enumerate(zip(pairwise(self._levels), source.path[1:], strict=True)):
-            if step < settings.linking * settings.steps and settings.step_size and self._entities:
-                latents = self._link(latents, start, source)
-            prediction, maps = self._attend(latents, start, source)
-            latents = self._backbone.schedule.move(latents, self._guide(prediction, latents, start), start, end)
+            with injecting(self._structure(source, step)):  # Eq. 1
+                if step < settings.linking * settings.steps and settings.step_size and self._entities:
+                    latents = self._link(latents, start)
+                prompted, maps = self._attend(latents, start)
+            noise = guided(torch.cat([self._denoiser(latents, start, self._empty), prompted]), settings.guidance)
+            latents = self._backbone.schedule.move(latents, noise, start, end)
             seen.append(maps)
             total, mask = torch.stack(seen).sum(0), allowed
             if settings.blend:
@@ -131,27 +129,27 @@ class VictoriaEditor:
         return latents, mask, total
 
     @torch.enable_grad()
-    def _link(self, latents: Latents, timestep: int, source: Source) -> Latents:
+    def _link(self, latents: Latents, timestep: int) -> Latents:
         """Line 5: a step down the gradient of Eq. 5."""
         free = latents.detach().requires_grad_()
-        loss = linking_loss(self._attend(free, timestep, source)[1], self._pairs, self._unrelated, self._entities)
-        return latents - self._settings.step_size * torch.autograd.grad(loss, free)[0]
+        loss = linking_loss(self._attend(free, timestep)[1], self._pairs, self._unrelated, self._entities)
+        # The losses are taken over whole maps, so a cell's gradient falls as the cells grow in number.
+        size = self._settings.step_size * latents[0, 0].numel() / USUAL_CELLS
+        return latents - size * torch.autograd.grad(loss, free)[0]
 
-    def _attend(self, latents: Latents, timestep: int, source: Source) -> tuple[Tensor, Maps]:
-        """Line 7, with the source's queries and keys (Eq. 1): the prediction for the edit prompt, and its maps."""
-        with injecting(source.structure[timestep]), recording(self._watched) as features:
+    def _attend(self, latents: Latents, timestep: int) -> tuple[Tensor, Maps]:
+        """Line 7: the prediction for the edit prompt, and its maps."""
+        with recording(self._watched) as features:
             prediction = self._denoiser(latents, timestep, self._text)
         return prediction, word_maps(self._backbone, features, latents)[: len(self._pieces)]
 
-    def _observe(self, latents: Latents, timestep: int, text: Texts, usual_share: float) -> tuple[Tensor, Features]:
-        """Line 6: the source's prediction, with its queries and keys if this step keeps its structure."""
-        share = usual_share if self._settings.structure is None else self._settings.structure
-        kept = self._levels.index(timestep) < share * self._settings.steps
-        with recording(self._structural if kept else ()) as features:
-            return self._denoiser(latents, timestep, text), features
-
-    def _guide(self, prediction: Tensor, latents: Latents, timestep: int) -> Latents:
-        return guided(torch.cat([self._denoiser(latents, timestep, self._empty), prediction]), self._settings.guidance)
+    def _structure(self, source: Source, step: int) -> Features:
+        """Line 6: the source's queries and keys, if this step takes them."""
+        share = source.structure if self._settings.structure is None else self._settings.structure
+        with recording(self._structural) as features:
+            if step < share * self._settings.steps:
+                self._denoiser(source.path[step], self._levels[step], source.text)
+        return features
 
     def _canvas(self, request: EditRequest) -> Canvas:
         unit = self._backbone.cell * max(block.reduction for block in self._backbone.blocks)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from editors.errors import VisCtrlError
+from editors.extras import require_extra
 
 MODIFIERS = {"amod", "nmod", "compound", "npadvmod", "advmod", "acomp"}
 NOUNS = {"NOUN", "PROPN"}
@@ -35,12 +36,9 @@ class Links:
 
 @cache
 def load_parser(name: str) -> Any:
-    try:
-        import spacy
-    except ImportError:
-        raise VisCtrlError(
-            f"Text edits need spaCy. Run: pip install 'visctrl[text]' && python -m spacy download {name}"
-        ) from None
+    require_extra("text")
+    import spacy
+
     try:
         return spacy.load(name, exclude=["ner", "lemmatizer"])
     except OSError:

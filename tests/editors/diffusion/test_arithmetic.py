@@ -12,20 +12,17 @@ from hypothesis import strategies as st
 from editors.diffusion.attention import injecting, keys_and_values, recording
 from editors.diffusion.backbone import Backbone, Denoiser
 from editors.diffusion.canvas import Canvas
-from editors.diffusion.visctrl import VisCtrlEditor, draw_references
+from editors.diffusion.visctrl import draw_references
 from editors.errors import VisCtrlError
 from multiview.settings import Settings
 from tests.editors.diffusion.plain import algorithm_1
 from tests.miniature.drawing import Shape, draw
+from tests.miniature.experiments import editor_for
 from tests.miniature.measuring import look_of, mask_of, request_for
 
 SOURCE = Shape("circle", "red")
 REFERENCES = Shape("square", "blue", "striped"), Shape("circle", "green"), Shape("triangle", "cyan", "spotted")
 PROMPTS = {"prompt": "a red circle", "reference_prompt": "a blue square"}
-
-
-def editor_for(backbone, look, preset="visctrl", **changes):
-    return VisCtrlEditor(backbone, look, Settings(preset=preset, visctrl=changes).visctrl)
 
 
 def edited_latents(editor, backbone, draws):
@@ -50,11 +47,12 @@ def test_paper_equals_algorithm_1(untrained, backbone, count, alpha, draws):
 
 
 @pytest.mark.parametrize("prompts", [{}, PROMPTS])
-@pytest.mark.parametrize("off", [{"start_layer": 99}, {"start_step": 99}])
-def test_default_returns_its_input_with_injection_off(backbone, prompts, off):
+@pytest.mark.parametrize("guidance", [1, 4])
+def test_default_returns_its_input_with_injection_off(backbone, prompts, guidance):
     look = look_of(*REFERENCES, **prompts)
-    before, after = edited_latents(editor_for(backbone, look, **off), backbone, [0, 1, 2])
-    assert relative_error(after, before) < 1e-3
+    off = editor_for(backbone, look, start_layer=len(backbone.blocks), guidance=guidance)
+    before, after = edited_latents(off, backbone, [0, 1, 2])
+    assert relative_error(after, before) < 1e-6
     assert relative_error(edited_latents(editor_for(backbone, look), backbone, [0, 1, 2])[1], before) > 0.05
 
 
@@ -69,6 +67,11 @@ def test_a_first_pass_may_have_more_steps(backbone):
     editor = editor_for(backbone, look_of(SOURCE), "paper", passes=2, first_steps=10)
     editor.edit([request_for(SOURCE)])
     assert editor.unet_evaluations == 2 * (20 + 10)
+
+
+def test_a_start_step_that_leaves_nothing_to_edit_is_refused():
+    with pytest.raises(VisCtrlError, match="start-step to 0"):
+        Settings(visctrl={"steps": 2})
 
 
 def test_layers_are_counted_in_execution_order(backbone):
@@ -99,7 +102,7 @@ def test_a_batch_equals_its_views_alone(miniature):
         request_for(Shape("square", "yellow", x=0.7), 50, 90, weights=(0, 0, 1), room=np.ones((50, 90), bool)),
         replace(warm, mask=np.zeros((64, 64), bool)),
     ]
-    editor = editor_for(miniature, look_of(*REFERENCES, **PROMPTS), passes=2)
+    editor = editor_for(miniature, look_of(*REFERENCES, **PROMPTS), passes=2, guidance=2)
     for request, together in zip(requests, editor.edit(requests), strict=True):
         (alone,) = editor.edit([request])
         np.testing.assert_allclose(together.picture, alone.picture, atol=2e-3)

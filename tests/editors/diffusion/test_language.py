@@ -83,5 +83,5 @@ def test_what_is_missing_is_named_with_its_command(monkeypatch):
     with pytest.raises(VisCtrlError, match="python -m spacy download absent"):
         load_parser("absent")
     monkeypatch.setitem(sys.modules, "spacy", None)
-    with pytest.raises(VisCtrlError, match=r"pip install 'visctrl\[text\]'"):
+    with pytest.raises(VisCtrlError, match=r"pip install .*\[text\]"):
         load_parser("absent")

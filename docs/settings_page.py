@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from multiview.settings import PRESETS, Settings
-from visctrl.cli.flags import flag_name, flag_type, is_group
+from multiview.settings import PRESETS, Settings, flag_type, is_group
+from visctrl.cli.flags import flag_name
 
 PAGE = Path(__file__).with_name("settings.md")
 LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<", "multiple_of": "a multiple of"}

@@ -4,10 +4,12 @@ import difflib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
 
 from editors.errors import VisCtrlError
 from editors.patch.settings import PatchSettings
@@ -160,6 +162,20 @@ class Settings(Subject):
         if self.is_selected:
             raise VisCtrlError("--subjects selects the subjects. Move --box, --point, --mask and --subject into it.")
         return tuple(_inheriting(subject, own) for subject in listed)
+
+
+def is_group(annotation: Any) -> bool:
+    """Whether this is a group of settings, such as `tracking`."""
+    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
+
+
+def flag_type(field: FieldInfo) -> Any:
+    """What a setting's flag takes; None for lists of records, which only YAML can hold."""
+    kind = field.annotation
+    choices = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    plain = [each for each in choices if each is not type(None) and not any(map(is_group, get_args(each)))]
+    # The schema itself tells a number from a name.
+    return str if str in plain else next(iter(plain), None)
 
 
 def read_yaml(path: Path) -> Any:

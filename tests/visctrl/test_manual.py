@@ -17,7 +17,7 @@ from visctrl.cli import parse
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SHELLS = "sh", "bash", "shell", "console"
+SHELLS = "sh", "bash", "shell", "console", ""
 
 
 def blocks(page, *languages):
@@ -33,9 +33,9 @@ def commands(program):
     for page in PAGES:
         for place, block in blocks(page, *SHELLS):
             for number, line in enumerate(block.replace("\\\n", " ").splitlines(), 1):
-                words = shlex.split(re.sub(r"^(\$ |\w+=\S* )*(\.venv/bin/)?| [>|] .*", "", line), comments=True)
-                if words[:1] == [program]:
-                    yield pytest.param(page, words[1:], id=f"{place}+{number}")
+                bare = re.sub(r"^(\$ |\w+=\S* )*(\.venv/bin/)?| [>|] .*", "", line)
+                if bare.startswith(f"{program} "):
+                    yield pytest.param(page, shlex.split(bare, comments=True)[1:], id=f"{place}+{number}")
 
 
 @pytest.fixture
@@ -48,7 +48,9 @@ def reader(page, tmp_path, monkeypatch, request):
             path = Path(named[1])
             path.parent.mkdir(exist_ok=True)
             path.write_text(block)
-            understudy.provide_files_named_in(re.sub(r"output: \S+", "", block), path.parent)
+            understudy.provide_files_named_in(re.sub(r"(output|save.\w+): \S+", "", block), path.parent)
+            for folder in re.findall(r"\b(?:scene|video|mask): ([\w/-]+)[,}\s]", block):
+                understudy.provide(path.parent / folder)
     understudy.install(monkeypatch, lambda: request.getfixturevalue("small_scene"))
 
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiview.settings import Settings
+from multiview.settings import Settings, is_group
 from visctrl.cli import parse, run
 from visctrl.cli.commands import COMMANDS
-from visctrl.cli.flags import as_flags, flag_name, is_group, typed_values
+from visctrl.cli.flags import as_flags, flag_name, typed_values
 
 
 def settings_from(*words):

@@ -17,6 +17,12 @@ _IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 @contextmanager
 def loading(model: str, option: str) -> Iterator[None]:
     """Turn any failure to fetch or read a model into one line that names it and the option that replaces it."""
+    from transformers.utils import logging
+
+    # Loading a SAM 2.1 checkpoint for photos draws warnings that mean nothing to a user.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda make, args, options: make(*args, **options | {"disable": True}))
     try:
         yield
     except Exception as error:
@@ -24,6 +30,9 @@ def loading(model: str, option: str) -> Iterator[None]:
         raise VisCtrlError(
             f"Can't load the model '{model}' ({reason}). Check the connection, or name another with {option}."
         ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
 
 
 def imagenet_pixels(picture: Picture, compute: Compute) -> torch.Tensor:

@@ -22,7 +22,7 @@ from multiview.store import Store
 from multiview.subjects.tracking import track
 from multiview.views import Views
 
-__all__ = ["check", "edit_subject", "edit_views", "preview"]
+__all__ = ["check", "edit_subject", "edit_views", "prepare", "preview"]
 
 C = TypeVar("C", bound=Carrier)
 
@@ -34,7 +34,7 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
     subjects, opacities = zip(*(_with_opacity(each, run) for each in run.settings.all_subjects()), strict=True)
-    prepared = [_prepare(views, subject, run) for subject in subjects]
+    prepared = [prepare(views, subject, run) for subject in subjects]
     carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
     if run.spread:
         _edit_on_workers(prepared, carriers, views, run)
@@ -46,7 +46,7 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
 def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Carrier:
     """Edit one subject's key views, and return the carrier that has taken them in."""
     check_subject(views, subject, run)
-    prepared = _prepare(views, subject, run)
+    prepared = prepare(views, subject, run)
     carrier = _carrier_for(prepared, views, run, make_carrier)
     _edit_keys(prepared.editor, carrier, carrier.plan(), run)
     return carrier
@@ -55,7 +55,7 @@ def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCar
 def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
     """Only the view that the first subject was selected in. Subjects selected in other views are left out."""
     check(views, run)
-    prepared = [_prepare(views, subject, run) for subject in run.settings.all_subjects()]
+    prepared = [prepare(views, subject, run) for subject in run.settings.all_subjects()]
     index = prepared[0].anchor
     edits = []
     for each in prepared:
@@ -70,24 +70,24 @@ def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
 
 
 @dataclass(frozen=True)
-class _Prepared:
+class Prepared:
     subject: Subject
     selected: dict[int, Mask]
     anchor: int
     editor: SubjectEditor
 
 
-def _prepare(views: Views, subject: Subject, run: Run) -> _Prepared:
+def prepare(views: Views, subject: Subject, run: Run) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
     editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]))
     if uses_diffusion(subject, run.settings):
         editor.editor  # noqa: B018
-    return _Prepared(subject, selected, anchor, editor)
+    return Prepared(subject, selected, anchor, editor)
 
 
-def _carrier_for(prepared: _Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
+def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
     subject, editor = prepared.subject, prepared.editor
     if uses_diffusion(subject, run.settings):
         _announce(editor, len(views), run)
@@ -115,7 +115,7 @@ def _edit_keys(editor: SubjectEditor, carrier: Carrier, keys: Sequence[int], run
 
 
 def _edit_on_workers(
-    prepared: Sequence[_Prepared], carriers: Sequence[MotionCarrier | EveryView], views: Views, run: Run
+    prepared: Sequence[Prepared], carriers: Sequence[MotionCarrier | EveryView], views: Views, run: Run
 ) -> None:
     """Workers edit independent chains of key views into the store, where this process then finds them."""
     assert run.spread
@@ -128,7 +128,7 @@ def _edit_on_workers(
 
 def _edit_chain(views: Views, settings: Settings, files: Files, root: Path, subject: Subject, keys: list[int]) -> int:
     run = Run(settings, files, store=Store(root))
-    prepared = _prepare(views, subject, run)
+    prepared = prepare(views, subject, run)
     _edit_keys(prepared.editor, _carrier_for(prepared, views, run, _photo_or_clip_carrier), keys, run)
     return run.unet_evaluations
 

@@ -8,7 +8,8 @@ import shutil
 import tempfile
 import uuid
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 from pydantic import BaseModel
+
+from editors.errors import VisCtrlError
 
 Arrays = dict[str, np.ndarray]
 
@@ -44,7 +47,7 @@ class Shelf:
             return dict(stored)
 
     def put(self, name: object, arrays: Arrays) -> None:
-        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
+        with _writing(self.folder.parent), tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
             try:
                 np.savez(file, allow_pickle=False, **arrays)
                 file.close()
@@ -79,12 +82,13 @@ class Store:
         return shelf
 
     def _open(self, name: str) -> Shelf:
-        self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(self.root / "lock"):
-            shelf = Shelf(self.root / name)
-            if not self._trimmed:
-                self._trim()
-                self._trimmed = True
+        with _writing(self.root):
+            self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with FileLock(self.root / "lock"):
+                shelf = Shelf(self.root / name)
+                if not self._trimmed:
+                    self._trim()
+                    self._trimmed = True
         return shelf
 
     def _trim(self) -> None:
@@ -95,6 +99,15 @@ class Store:
             room -= used[folder][1]
             if (room < 0 or folder.name.startswith("scratch")) and not _is_held(folder):
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _writing(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = "Free some space there, or set VISCTRL_CACHE to another folder"
+        raise VisCtrlError(f"Can't store work in {root}: {error.strerror}. {fix}.") from error
 
 
 def _last_use_and_size(folder: Path) -> tuple[float, int]:

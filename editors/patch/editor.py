@@ -20,7 +20,7 @@ from editors.patch.parts import Described
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
 
-T = dict(shade=1.0, split=25, expo=0.7, pin=12)
+T = dict(shade=0.9, split=25, expo=0.7, pin=12)
 DEBUG = {}
 
 
@@ -44,7 +44,7 @@ class PatchEditor:
         source, mask, settings = request.source, request.mask, self._settings
         if not mask.any() or self._look.strength == 0:
             return EditResult(source)
-        subject = Described.of(source, mask, self._dino, min(max(mask.size // 60, 256), settings.tokens))
+        subject = Described.of(source, mask, self._dino, min(max(mask.size // 120, 256), settings.tokens))
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
         fittings = find_fittings(subject, matching) & (settings.keep_fittings and matching.congruence < 0.5)

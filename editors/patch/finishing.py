@@ -6,7 +6,7 @@ from editors.base import Mask, Matte, Picture
 from editors.filters import blur, luminance, masked_blur, resize, scaled, size_of
 from editors.patch.light import core
 
-T = dict(want=1.05, least=0.3, most=1.3, crisp=1.25)
+T = dict(want=1.0, least=0.3, most=1.3, crisp=1.25)
 _JUDGED_EXTENT = 150
 
 

@@ -89,9 +89,9 @@ class Footage:
         pixels = box.times(cell)
         grey = cv2.cvtColor(frame[pixels.slices], cv2.COLOR_RGB2GRAY)
         grey = extended(grey, pixels.clipped((width, height)), pixels)
-        cells = resize(
-            extended(mask[pixels.slices].view(np.uint8), pixels.clipped((width, height)), pixels) > 0, box.size
-        )
+        cover = extended(mask[pixels.slices].view(np.uint8) * np.uint8(255), pixels.clipped((width, height)), pixels)
+        cover = resize(cover, box.size)
+        cells = cover >= min(128, cover.max())
         return Glimpse(box, resize(grey, box.times(2).size), cells, thumbnail(frame))
 
 

@@ -19,7 +19,8 @@ Strain = Float32[np.ndarray, "height width 4"]
 UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
 _DARKEST = 0.08
 """Added to brightness before taking ratios: below it, a change is mostly noise."""
-_LARGEST_LOG_GAIN = 0.9
+_SHEEN = 0.45
+"""Damps local changes of light on dark subjects, where they are mostly sheen that a paler coat would not show."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,14 @@ def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:
     then = sample(key.grey, places)
     shared = lands * here.mask
     reach = max(2.0, np.sqrt(np.count_nonzero(here.mask)) / 20)
-    light = masked_blur(np.dstack([here.grey, then]), shared, reach) + _DARKEST
-    gain = np.exp(np.clip(np.log(light[..., 0] / light[..., 1]), -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN))
-    error = masked_blur(np.abs(here.grey + _DARKEST - gain * (then + _DARKEST)), shared, 2.0)
-    return lands * ramp(error, 0.16, 0.08), gain
+    now, before = cv2.split(masked_blur(np.dstack([here.grey, then]), shared, reach))
+    ratio = np.clip((now + _DARKEST) / (before + _DARKEST), 0.4, 2.5)
+    error = masked_blur(np.abs(here.grey + _DARKEST - ratio * (then + _DARKEST)), shared, 2.0)
+    # A fade or a new exposure changes the subject and the whole frame alike, and the edit follows it in full.
+    pairs = (here.grey[here.mask], key.grey[key.mask]), (here.thumbnail / 255, key.thumbnail / 255)
+    exposure = np.float32(np.median([1, *((new.mean() + 0.005) / (old.mean() + 0.005) for new, old in pairs)]))
+    local = blur((now + _SHEEN) / (exposure * before + _SHEEN), 1.5 * reach)
+    return lands * ramp(error, 0.16, 0.08), exposure * local
 
 
 def strained(shift: Shift, earlier: Strain | None) -> Strain:

@@ -109,7 +109,7 @@ def edit_video(
     with spreading(cluster) as run.spread, run.stage("write"):
         write_clip(
             views,
-            lambda: pipeline.edit_views(views, run),
+            lambda: run.counting("write", pipeline.edit_views(views, run), len(views)),
             path,
             codec=codec,
             save_masks=optional_path(save_masks),

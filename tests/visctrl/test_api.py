@@ -48,7 +48,7 @@ def test_a_list_of_frames_is_a_clip(drawn):
     edit_video(frames, "out", reference="cut-out.png", preset="light", mask="masks", progress=listener)
     edited = list(open_clip("out"))
     assert len(edited) == FRAMES and all(is_blue(each, circle(index)) for index, each in enumerate(edited))
-    assert "edit" in stages
+    assert {"edit", "write"} <= stages
 
 
 def test_a_preview_is_one_sheet_beside_the_output(drawn):

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo reproduce bench docs lock
+.PHONY: install test lint demo demo-scene reproduce bench docs lock
 
 install: .venv/installed
 
@@ -35,6 +35,9 @@ test: lint .venv/parser
 
 demo: install
 	$(BIN)/python -m visctrl.examples.demo
+
+demo-scene: install
+	$(BIN)/python -m visctrl.examples.scene
 
 # For example: make reproduce ARGS="--cases my-cases --model my-model.safetensors"
 reproduce: install .venv/parser

@@ -11,17 +11,17 @@ from scenes.splats.paths import focus_of
 _SIDE = 640
 _ENOUGH = 500
 _MOST = 200_000
+_CELLS = 24
 
 
 def seed_points(capture: Capture, run: Run) -> Points:
-    """The capture's own points; if it has too few, features triangulated from its poses, and then random ones."""
+    """The capture's own points or, if it has too few, features triangulated from its poses; then guesses between."""
     points = capture.points
     if points is None or len(points.places) < _ENOUGH:
         shelf = run.store.shelf("seeds", capture.fingerprint)
         with run.stage("pose"):
             points = Points(**shelf.fetch("points", lambda: _triangulate(capture, run)._asdict()))
-    if len(points.places) < _ENOUGH:
-        points = Points(*map(np.concatenate, zip(points, _scatter(capture), strict=True)))
+    points = Points(*map(np.concatenate, zip(points, _fill_gaps(capture, points.places), strict=True)))
     # Twins would get a size of zero from the distance to their neighbours.
     _, distinct = np.unique(points.places.astype(np.float32), axis=0, return_index=True)
     distinct = distinct[:: len(distinct) // _MOST + 1]
@@ -67,15 +67,32 @@ def _intersect(cameras: tuple[Camera, Camera], pixels: tuple[np.ndarray, np.ndar
     return places, sound
 
 
-def _scatter(capture: Capture, count: int = 4000) -> Points:
-    """Pixels, each at a random depth around that of the point that the cameras look at."""
+def _fill_gaps(capture: Capture, known: np.ndarray) -> Points:
+    """Points for the parts of the views that show none, such as bare floors and walls.
+
+    Gaussians that have to grow into such a part get there by swelling in front of the cameras, as floaters.
+    """
     generator, focus = np.random.default_rng(0), focus_of(capture.cameras)
-    shots = capture.shots[:: len(capture) // 20 + 1]
     places, colours = [], []
-    for shot in shots:
-        camera = shot.camera.within(_SIDE)
-        pixels = generator.random((count // len(shots), 2)) * camera.size
-        depths = np.linalg.norm(focus - camera.position) * generator.uniform(0.7, 1.5, len(pixels))
-        places.append(camera.unproject(pixels, depths))
-        colours.append(shot.picture(camera.size)[pixels[:, 1].astype(int), pixels[:, 0].astype(int), :3])
+    for index in capture.path[:: len(capture) // 40 + 1]:
+        camera = capture.shots[index].camera.within(_CELLS)
+        pixels, depths = camera.project(known)
+        inside = (depths > 0) & (pixels >= 0).all(axis=1) & (pixels < camera.size).all(axis=1)
+        farthest = np.zeros(camera.size[::-1])
+        np.maximum.at(farthest, tuple(pixels[inside].astype(int).T[::-1]), depths[inside])
+        seen, gaps = (np.argwhere(cells)[:, ::-1] for cells in (farthest > 0, farthest == 0))
+        spots = gaps + generator.random(gaps.shape)
+        if len(seen) >= 20:
+            # Inverse depth is linear over a plane, and a plane is the likeliest thing to have no features.
+            nearness = 1 / farthest[farthest > 0]
+            cells = np.column_stack([seen + 0.5, np.ones(len(seen))])
+            trials = generator.integers(len(seen), size=(200, 3))
+            planes = (np.linalg.pinv(cells[trials]) @ nearness[trials][..., None])[..., 0]
+            plane = planes[(np.abs(planes @ cells.T / nearness - 1) < 0.05).sum(axis=1).argmax()]
+            low, high = np.quantile(nearness, [0.05, 0.95])
+            guessed = 1 / np.clip(spots @ plane[:2] + plane[2], low / 1.2, 1.3 * high)
+        else:
+            guessed = np.linalg.norm(focus - camera.position) * generator.uniform(0.7, 1.5, len(spots))
+        places.append(camera.unproject(spots, guessed))
+        colours.append(capture.shots[index].picture(camera.size)[gaps[:, 1], gaps[:, 0], :3])
     return Points(np.concatenate(places), np.concatenate(colours))

@@ -24,9 +24,9 @@ from scenes.splats.gaussians import Splats
 from scenes.splats.paths import differences
 
 MAX_KEY_VIEWS = 16
-_WORTH_A_KEY = 0.015
+_WORTH_A_KEY = 0.007
 """The share of the surface that a view must add."""
-_ENOUGH_DETAIL = 0.4
+_ENOUGH_DETAIL = 0.55
 """A key view serves another if it samples the surface at least this finely, compared with it."""
 _SOURCES = 10
 """How many of the nearest key views a view draws on."""
@@ -85,7 +85,7 @@ class SplatCarrier:
         found = (self.surface.find(index, self.surface.points[None]) for index in range(count))
         detail = np.array([(detail * (sure > 0.5))[0] for _, sure, detail in found])
         usual = (detail**2).sum(axis=0) / np.maximum(detail.sum(axis=0), 1e-9)
-        cover = ramp(detail / np.maximum(usual, 1e-9), 0.6 * _ENOUGH_DETAIL, 1.4 * _ENOUGH_DETAIL)
+        cover = ramp(detail / np.maximum(usual, 1e-9), _ENOUGH_DETAIL - 0.2, _ENOUGH_DETAIL + 0.4)
         # An editor finds parts more easily in a view of much of the subject than in a close-up.
         wholeness = (cover.sum(axis=1) / max(cover.sum(axis=1).max(), 1e-9)) ** 0.5
         while len(keys) < MAX_KEY_VIEWS:
@@ -111,7 +111,7 @@ class SplatCarrier:
             return None
         box = edit_box(mask, self._subject)
         carried = self._gather(index, box)
-        alpha = ramp(blur(carried.served, 2), 0.25 * _ENOUGH_DETAIL, 1.75 * _ENOUGH_DETAIL)
+        alpha = ramp(blur(carried.served, 2), _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25)
         alpha *= mask[box.slices] & (carried.edited > 0.5)
         if self._starts:
             views, path = self._target.views, self._starts[index]
@@ -129,7 +129,7 @@ class SplatCarrier:
         # Pixels on the outline are mixed with what lay behind the subject in this view.
         inward = depth(mask | edited)
         colour = fill(edit.layer.colour, np.maximum(depth(edited) > 2 + self._subject.feather, 0.1 * edited))
-        reliance = np.maximum(ramp(inward, 0, 4 + np.sqrt(mask.sum()) / 40), 0.3 * (mask | edited))
+        reliance = np.maximum(ramp(inward, 0, 4 + np.sqrt(mask.sum()) / 40), np.float32(0.3) * (mask | edited))
         if index in self._target.painted:
             reliance *= 2
         elif index in self._fresh and self._fresh[index].shape == mask.shape:

@@ -25,7 +25,7 @@ from scenes.splats.gaussians import Splats
 from scenes.splats.paths import fly_through
 from scenes.splats.render import photograph
 
-_FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 96, 24, 720
+_FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 72, 18, 600
 _SEED_POINTS = 50_000
 
 

@@ -33,7 +33,7 @@ def example_of(shot: Shot, downscale: float) -> Example:
 
 
 def reconstruct(capture: Capture, run: Run, steps: int | None = None, downscale: float | None = None) -> Splats:
-    """Gaussians fitted to a capture that is in nerfstudio's coordinates. The result is stored, as is unfinished work."""
+    """Gaussians fitted to a capture that is in nerfstudio's coordinates. Finished or not, the work is stored."""
     device = splat_device(run)
     steps, downscale = steps or default_steps(device), downscale or default_downscale(capture.shots, device)
     shelf = run.store.shelf("train", capture.fingerprint, steps, float(downscale), run.settings.seed, device.type)

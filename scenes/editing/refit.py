@@ -4,29 +4,27 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import torch
 from gsplat.utils import normalized_quat_to_rotmat
 from torch import Tensor
 
-from editors.filters import grow
+from editors.filters import grow, resize
 from multiview.geometry import Box, reframe
-from multiview.layers import to_frame
 from multiview.run import Run
-from scenes.capture.shots import Capture, Shot
+from scenes.capture.shots import Capture
+from scenes.editing.examples import Overlay, affordable_downscale
 from scenes.editing.lifting import SEEN, nearest_seen
 from scenes.editing.views import EditedSubject, EditedViews
 from scenes.plugin.schedule import Phase
 from scenes.plugin.training import Example, Training
 from scenes.raster.harmonics import C0
+from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import lift, render
 
-_CPU_PIXELS = 200_000
-"""Without CUDA, a view is shrunk until its part around the subject has no more pixels than this."""
-_GAUSSIANS_PER_PIXEL = 0.4
-"""Of the largest key view's edit."""
+_GAUSSIANS_PER_PIXEL = 0.6
+"""How many Gaussians splitting may add, for each edited pixel of a typical key view."""
 _FINEST = 0.9
 """The deviation, in pixels, below which a Gaussian is not split."""
 _COLOUR_VIEWS = 16
@@ -39,7 +37,7 @@ class Refit:
     replaced: Tensor
     """Which of the scene's Gaussians `live` takes the place of."""
     live: Splats
-    examples: Sequence[Example]
+    overlays: dict[int, Overlay]
 
 
 def refit(capture: Capture, splats: Splats, edits: EditedViews, run: Run, steps: int, downscale: float | None) -> Refit:
@@ -48,13 +46,19 @@ def refit(capture: Capture, splats: Splats, edits: EditedViews, run: Run, steps:
         start = prepare(capture, splats, edits, run, downscale)
     if not len(start.live):
         return start
-    shelf = run.store.shelf(
-        "refit", start.live.arrays(), splats.arrays(), edits.fingerprint, steps, downscale, run.settings.seed
-    )
-    options = {"max_gaussians": None if splats.means.is_cuda else int(1.3 * len(start.live)) + 1000}
-    training = Training("retrain", start.examples, Phase(0, steps, True), start.live, splats[~start.replaced], options)
+    inputs = start.live.arrays(), splats.arrays(), edits.fingerprint, steps, downscale, run.settings.seed
+    shelf = run.store.shelf("refit", inputs)
+
+    def train() -> Splats:
+        subject, frozen = splats[start.replaced], splats[~start.replaced]
+        with run.stage("bake"):
+            overlays = run.counting("bake", start.overlays.items())
+            examples = [overlay.example(subject, frozen, index in edits.keys) for index, overlay in overlays]
+        options = {"max_gaussians": None if splats.means.is_cuda else int(1.2 * len(start.live)) + 1000}
+        return Training("retrain", examples, Phase(0, steps, True), start.live, frozen, options).run(shelf, run)
+
     with run.stage("retrain"):
-        trained = Splats.from_arrays(shelf.fetch("splats", lambda: training.run(shelf, run).arrays()))
+        trained = Splats.from_arrays(shelf.fetch("splats", lambda: train().arrays()))
     return replace(start, live=trained.to(splats.means.device))
 
 
@@ -62,84 +66,54 @@ def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, down
     """Everything before training: the subject's Gaussians are split until they can hold its pattern, and recoloured."""
     members = torch.stack([each.members for each in edits.subjects]).any(dim=0)
     centre = splats.means[members].nanmedian(dim=0).values.cpu().numpy()
-    pixels = np.array([np.linalg.norm(shot.camera.position - centre) / shot.camera.focal[0] for shot in capture.shots])
-    # A view from nearer than the key views holds no more detail than they do.
-    finest = np.quantile(pixels[list(edits.keys)], 0.25)
-    drawn = {
-        index: example
-        for index in run.counting("bake", range(len(capture)))
-        if (example := _example(capture.shots[index], index, splats, edits, downscale, finest / pixels[index]))
-    }
-    keys = [index for index in edits.keys if index in drawn] or list(drawn)
+    overlays = _overlays(capture, edits, centre, downscale, splats.means.device)
+    keys = [index for index in edits.keys if index in overlays] or list(overlays)
     keys = keys[:: len(keys) // (_COLOUR_VIEWS + 1) + 1]
     if not keys:
-        return Refit(torch.zeros_like(members), splats[:0], [])
-    guides = [drawn[index] for index in keys]
+        return Refit(torch.zeros_like(members), splats[:0], {})
+    guides = [overlays[index] for index in keys]
     replaced = members & _under_the_edit(splats, guides)
-    pixel = np.median([pixels[i] * capture.shots[i].camera.focal[0] / drawn[i].example.camera.focal[0] for i in keys])
-    budget = int(_GAUSSIANS_PER_PIXEL * max(each.cover.sum() for each in guides) * math.sqrt(len(keys)) / 1.5)
+    subject, frozen = splats[replaced], splats[~replaced]
+    pixel = float(np.median([_pixel_size(guide.camera, centre) for guide in guides]))
+    budget = int(_GAUSSIANS_PER_PIXEL * np.median([guide.cover.sum() for guide in guides]))
     weights = torch.stack([each.weights for each in edits.subjects]).amax(dim=0)
-    live = subdivided(splats[replaced], weights[replaced], _FINEST * float(pixel), budget)
+    live = subdivided(subject, weights[replaced], _FINEST * pixel, budget)
     # The old colours' sheen would show through the new ones.
     live = replace(live, features_rest=live.features_rest * (1 - max(e.subject.strength for e in edits.subjects)))
-    sprouts = [_sprouts(capture, edits, each, keys, float(pixel)) for each in edits.subjects if each.subject.grow]
+    sprouts = [_sprouts(capture, edits, each, keys, pixel) for each in edits.subjects if each.subject.grow]
     live = Splats.joined([live, *(each.with_degree(live.degree).to(live.means.device) for each in sprouts)])
-    live = _recoloured(live, splats[~replaced], [each.example for each in guides])
-    return Refit(replaced, live, [each.example for each in drawn.values()])
-
-
-@dataclass(frozen=True)
-class _Drawn:
-    example: Example
-    cover: np.ndarray
-    """How much of each of its pixels is edited."""
-
-
-def _example(
-    shot: Shot, index: int, splats: Splats, edits: EditedViews, downscale: float | None, nearness: float
-) -> _Drawn | None:
-    """A view's edit over the scene's own render.
-
-    Over the photo, the subject's Gaussians would stray to mend whatever the frozen ones render imperfectly.
-    """
-    edit = edits[index]
-    if edit.layer is None or not edit.layer.alpha.any():
-        return None
-    affordable = 1 if splats.means.is_cuda else math.sqrt(math.prod(edit.layer.box.size) / _CPU_PIXELS)
-    camera = shot.camera.shrunk(max(downscale or affordable, nearness, 1))
-    levels = to_frame(np.dstack([edit.layer.colour * edit.layer.alpha[..., None], edit.layer.alpha]))
-    layer = shot.as_pinhole(reframe(levels, edit.layer.box, Box(0, 0, *shot.camera.size)), camera.size)
-    margin = max(each.subject.grow for each in edits.subjects) * camera.size[0] / shot.camera.size[0]
-    region = layer[..., 3] > 0
-    if not region.any():
-        return None
-    window = Box.around(region).padded(12 + int(margin)).clipped(camera.size)
-    layer = layer[window.slices] * np.float32(1 / 255)
-    scene = render(splats, camera, window=window).picture.cpu().numpy()
-    cover, alpha = layer[..., 3:], scene[..., 4:]
-    colour = layer[..., :3] + (1 - cover) * scene[..., :3] / np.maximum(alpha, 1e-4)
-    picture = to_frame(np.dstack([colour, np.maximum(alpha, cover if margin else cover * (alpha > 0.7))]))
-    trusted = shot.trusted(camera.size)
-    trusted = None if trusted is None else trusted[window.slices]
-    if margin and index not in edits.keys:
-        # Only an editor can say whether something new reaches into the margin here.
-        edited = cover[..., 0] > 0.5
-        trusted = (edited | ~grow(edited, margin)) & (True if trusted is None else trusted)
-    return _Drawn(
-        Example(camera, picture if picture[..., 3].min() < 250 else picture[..., :3].copy(), window, trusted),
-        cover[..., 0],
+    return Refit(
+        replaced, _recoloured(live, frozen, [guide.example(subject, frozen, True) for guide in guides]), overlays
     )
 
 
-def _under_the_edit(splats: Splats, guides: Sequence[_Drawn]) -> Tensor:
+def _pixel_size(camera: Camera, at: np.ndarray) -> float:
+    return float(np.linalg.norm(camera.position - at)) / camera.focal[0]
+
+
+def _overlays(
+    capture: Capture, edits: EditedViews, centre: np.ndarray, downscale: float | None, device: torch.device
+) -> dict[int, Overlay]:
+    # A view from nearer than the key views holds no more detail than they do.
+    finest = float(np.quantile([_pixel_size(capture.shots[key].camera, centre) for key in edits.keys], 0.25))
+    overlays, grow_by = {}, max(each.subject.grow for each in edits.subjects)
+    for index, shot in enumerate(capture.shots):
+        layer = edits[index].layer
+        factor = max(downscale or affordable_downscale(layer, device), finest / _pixel_size(shot.camera, centre), 1)
+        if overlay := Overlay.of(shot, layer, factor, grow_by):
+            overlays[index] = overlay
+    return overlays
+
+
+def _under_the_edit(splats: Splats, guides: Sequence[Overlay]) -> Tensor:
     """An edit may leave parts of the selection alone, and their Gaussians then stay as they are."""
     summed = splats.means.new_zeros(len(splats), 4)
     for guide in guides:
-        camera = guide.example.camera
-        cover = cv2.resize(reframe(guide.cover, guide.example.window, Box(0, 0, *camera.size)), camera.within(320).size)
-        picture = torch.ones(*cover.shape, 4)
+        camera = guide.camera.within(320)
+        picture = torch.ones(*camera.size[::-1], 4)
+        cover = resize(reframe(guide.cover, guide.window, Box(0, 0, *guide.camera.size)), camera.size)
         picture[..., 0] = torch.from_numpy(cover)
-        summed += lift(splats, camera.within(320), picture)
+        summed += lift(splats, camera, picture)
     return (summed[:, 0] > 0.05 * summed[:, 1])[nearest_seen(splats, summed[:, 1] > SEEN / 10)]
 
 
@@ -178,7 +152,7 @@ def _sprouts(capture: Capture, edits: EditedViews, edited: EditedSubject, keys: 
         added = np.argwhere(mask & ~grow(subject, 1) & grow(subject, edited.subject.grow + 2))[:, ::-1]
         photo = generator.permutation(added)[: 30_000 // len(masks)].astype(np.float32) + 0.5
         if len(photo):
-            (seen, points), camera = surface.look(place, photo[None]), surface.shots[place].camera
+            (_, points), camera = surface.look(place, photo[None]), surface.shots[place].camera
             spread = generator.normal(0, edited.subject.grow / camera.focal[0], (len(photo), 1))
             candidates.append((points[0] + spread * (points[0] - camera.position)).astype(np.float32))
     points = np.concatenate(candidates)
@@ -197,15 +171,16 @@ def _falls_on(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 
 def _recoloured(live: Splats, frozen: Splats, examples: Sequence[Example]) -> Splats:
     """With shapes fixed a render is linear in the colours, so each round moves them by the mean error under them."""
-    scene = Splats.joined([live, frozen])
     for _ in range(2):
         summed = live.means.new_zeros(len(live), 4)
         for each in examples:
+            assert each.backdrop is not None and each.in_front is not None
+            scene = Splats.joined([live, frozen[each.in_front]])
+            wanted, backdrop = (live.means.new_tensor(levels) / 255 for levels in (each.picture, each.backdrop))
             drawn = render(scene, each.camera, window=each.window)
-            wanted = live.means.new_tensor(each.picture[..., :3]) / 255
-            error = torch.cat([wanted * drawn.alpha - drawn.picture[..., :3], torch.ones_like(drawn.alpha)], dim=-1)
+            alpha = drawn.alpha + (1 - drawn.alpha) * backdrop[..., 3:]
+            error = torch.cat([wanted[..., :3] * alpha - drawn.over(backdrop[..., :3]), torch.ones_like(alpha)], dim=-1)
             summed += lift(scene, each.camera, error, each.window)[: len(live)]
-        colours = (scene.colours[: len(live)] + summed[:, :3] / (summed[:, 3:] + 1e-4)).clamp(0.01, 1)
-        colours = colours[nearest_seen(live, summed[:, 3] > SEEN / 10)]
-        scene = replace(scene, features_dc=torch.cat([(colours - 0.5) / C0, frozen.features_dc]))
-    return scene[: len(live)]
+        colours = (live.colours + summed[:, :3] / (summed[:, 3:] + 1e-4)).clamp(0.01, 1)
+        live = replace(live, features_dc=(colours[nearest_seen(live, summed[:, 3] > SEEN / 10)] - 0.5) / C0)
+    return live

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.filters import blur, fill, ramp
+from editors.filters import blur, fill, ramp, resize, scaled, size_of
 from multiview.geometry import Box
 from multiview.run import Run
 from scenes.capture.lens import pixel_centres, stretched, values_at
@@ -20,6 +20,9 @@ from scenes.splats.render import render
 _SIDE = 480
 _THICKNESS = 0.03
 """How far apart two depths of one surface may be, as a share of the subject's size."""
+_STEP = 0.1
+"""The share of the subject's size from which a change of depth is an edge."""
+_SMOOTH_SIDE = 80
 
 
 class Sighting(NamedTuple):
@@ -92,10 +95,20 @@ def _render_maps(splats: Splats, members: Tensor, shot: Shot) -> np.ndarray:
     picture = render(splats, camera, values=values).picture.cpu().numpy()
     share = np.ascontiguousarray(picture[..., 0])
     known = ramp(share, 0.3, 0.8)
-    depth = fill(picture[..., 1] / np.maximum(share, 1e-6), known) if known.any() else np.ones_like(share)
-    # A rough depth map would shred a pattern as it is carried.
-    depth = cv2.medianBlur(depth, 5)
-    smooth = blur(depth, max(1.0, np.sqrt(share.sum()) / 60))
-    slope = np.hypot(*np.gradient(smooth)) * np.float32(camera.focal[0]) / smooth
-    detail = np.float32(shot.camera.focal[0]) / smooth / np.sqrt(1 + slope * slope)
-    return cv2.merge([share, blur(depth, 1.0), detail])
+    if not known.any():
+        return cv2.merge([share, np.ones_like(share), np.ones_like(share)])
+    depth = _smoothed(fill(picture[..., 1] / np.maximum(share, 1e-6), known), known, camera.focal[0])
+    slope = np.hypot(*np.gradient(blur(depth, 1.5))) * np.float32(camera.focal[0]) / depth
+    # A slant stretches a pattern, which is worse than the blur of an enlargement.
+    detail = np.sqrt(np.float32(shot.camera.focal[0]) / depth / (1 + slope * slope))
+    return cv2.merge([share, depth, detail])
+
+
+def _smoothed(depth: np.ndarray, known: np.ndarray, focal: float) -> np.ndarray:
+    """Gaussians form a fog rather than a skin, and its lumps would swirl a carried pattern. Steps in depth are kept."""
+    side = float(np.sqrt(known.sum()))
+    step = _STEP * side * float(np.median(depth[known > 0])) / focal
+    small = resize(depth, scaled(size_of(depth), min(1, _SMOOTH_SIDE / side)))
+    for _ in range(3):
+        small = cv2.bilateralFilter(small, 9, step, 2.2)
+    return blur(resize(small, size_of(depth), cv2.INTER_CUBIC), 1.0).clip(depth.min(), depth.max())

@@ -53,7 +53,7 @@ def check_edit(capture: Capture, run: Run) -> None:
     views = _Tour(capture)
     with views.lent_to(run):
         for subject in run.settings.all_subjects():
-            pipeline._prepare(views, views.renumbered(subject), run)
+            pipeline.prepare(views, views.renumbered(subject), run)
 
 
 def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:

@@ -16,7 +16,6 @@ from torch import Tensor
 from torch.nn import Parameter, ParameterDict
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
 from scenes.plugin.schedule import Phase
 from scenes.raster import similarity
 from scenes.raster.harmonics import C0, MAX_DEGREE
@@ -80,6 +79,8 @@ class PortableSplatfacto(SplatfactoModel):
     def follow(self, phase: Phase) -> None:
         self.phase, self.strategy = phase, phase.strategy(self.config, self.num_train_data)
         self.strategy_state = self.strategy.initialize_state()
+        # A short edit learns no sheen worth the cost of carrying harmonics that are all zero.
+        self._is_matt = phase.is_short_edit and not self.features_rest.any()
 
     def resize(self, values: dict[str, Tensor]) -> None:
         # In place: the optimisers hold these very Parameters, and would go on training ones that were replaced.
@@ -135,8 +136,9 @@ class PortableSplatfacto(SplatfactoModel):
         self.strategy.step_post_backward(self.gauss_params, self.optimizers, self.strategy_state, own_step, info)
 
     def get_outputs(self, camera: Cameras) -> dict[str, Any]:
-        """A training camera's metadata may name a `window` of its picture; only that is drawn."""
+        """A training camera's metadata may hold an `Example`, whose window and backdrop spare most of the drawing."""
         view, metadata = pinhole_of(camera), camera.metadata or {}
+        example = metadata.get("example")
         self._downscale = 1
         if self.training:
             most = 2 ** int(np.log2(max(1, min(view.size) / _SMALLEST_SIDE)))
@@ -144,17 +146,22 @@ class PortableSplatfacto(SplatfactoModel):
             focal, centre = (tuple(np.divide(each, factor)) for each in (view.focal, view.centre))
             view = replace(view, focal=focal, centre=centre, size=(view.size[0] // factor, view.size[1] // factor))
         parts = [gaussians_of(self), *([] if self.frozen is None else [self.frozen])]
+        if self._is_matt:
+            parts[0] = replace(parts[0], features_rest=parts[0].features_rest[:, :0])
+        behind = background = self._get_background_color()
+        if example and example.backdrop is not None:
+            backdrop = torch.from_numpy(example.backdrop).to(self.device) / 255
+            parts[1], behind = parts[1][example.in_front], backdrop[..., :3] + (1 - backdrop[..., 3:]) * background
         if self.crop_box is not None and not self.training:
             parts = [part[self.crop_box.within(part.means).reshape(-1)] for part in parts]
         drawn: Render = render(
             parts,
             view,
-            window=Box(*metadata["window"]) if "window" in metadata else None,
+            window=example and example.window,
             degree=self.phase.degree(self.step, self.config) if self.training else MAX_DEGREE,
             antialiased=self.config.rasterize_mode == "antialiased",
         )
-        background = self._get_background_color()
-        rgb, depth = drawn.over(background).clamp(0, 1), None
+        rgb, depth = drawn.over(behind).clamp(0, 1), None
         if self.training:
             self._drawn = drawn
             if self.config.use_bilateral_grid and "cam_idx" in metadata:

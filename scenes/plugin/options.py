@@ -2,30 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import field, make_dataclass
-from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any
 
 import tyro
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from multiview.settings import Settings
-
-
-def _is_group(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, BaseModel)
+from multiview.settings import Settings, flag_type, is_group
 
 
 def _settings(schema: type[BaseModel], *group: str) -> Iterator[tuple[tuple[str, ...], Any, FieldInfo]]:
-    """Each setting that a flag can hold, with its path and type. Lists of records need a --subjects file."""
+    """Each setting that a flag can hold, with its path and type."""
     for name, about in schema.model_fields.items():
-        kind: Any = about.annotation
-        if _is_group(kind):
+        if is_group(kind := flag_type(about)):
             yield from _settings(kind, *group, name)
-            continue
-        kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
-        if plain := [each for each in kinds if each is not type(None) and not any(map(_is_group, get_args(each)))]:
-            yield (*group, name), str if str in plain else plain[0], about
+        elif kind is not None:
+            yield (*group, name), kind, about
 
 
 EditOptions: Any = make_dataclass(

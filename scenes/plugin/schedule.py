@@ -29,6 +29,10 @@ class Phase:
     editing: bool = False
 
     @property
+    def is_short_edit(self) -> bool:
+        return self.editing and self.steps <= CPU_STEPS
+
+    @property
     def _share(self) -> float:
         return min(1.0, max(self.steps, 1) / FULL_STEPS)
 
@@ -60,9 +64,10 @@ class Phase:
     def strategy(self, config: Any, views: int) -> DefaultStrategy:
         """gsplat's densifier, for steps counted from 1 at the start of this phase."""
         every = min(config.refine_every, max(self.steps // (6 if self.editing else 25), 20))
-        stop = 0.6 * self.steps if self.editing or self._share < 1 else config.stop_split_at
-        reset = config.reset_alpha_every * config.refine_every
-        resets = not self.editing and stop > reset
+        stop = max(int(0.3 * self.steps) // every, 1) * every * 2
+        # Even a short run resets opacities once: only after that are floaters pruned.
+        reset = min(config.reset_alpha_every * config.refine_every, stop // 2)
+        resets = not self.editing and reset >= 400
         return DefaultStrategy(
             prune_opa=config.cull_alpha_thresh / (5 if self.editing else 1),
             grow_grad2d=config.densify_grad_thresh,
@@ -73,7 +78,7 @@ class Phase:
             prune_scale2d=config.cull_screen_size,
             refine_scale2d_stop_iter=0 if self.editing else config.stop_screen_size_at,
             refine_start_iter=int(config.warmup_length * self._share),
-            refine_stop_iter=int(min(stop, config.stop_split_at)),
+            refine_stop_iter=min(stop, config.stop_split_at),
             reset_every=reset if resets else _NEVER,
             refine_every=every,
             pause_refine_after_reset=min(views + every, reset // 2) if resets else 0,

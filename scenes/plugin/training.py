@@ -24,7 +24,7 @@ from scenes.plugin.schedule import Phase
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
 
-_SAVES = 10
+_SAVES = 8
 """How often in a run its state is stored."""
 
 
@@ -34,8 +34,11 @@ class Example:
 
     camera: Camera
     picture: np.ndarray
-    window: Box | None = None
     trusted: np.ndarray | None = None
+    window: Box | None = None
+    backdrop: np.ndarray | None = None
+    """The frozen Gaussians other than `in_front`, already drawn: 8-bit RGBA, premultiplied."""
+    in_front: torch.Tensor | None = None
 
     def batch(self) -> dict[str, Any]:
         mask = {} if self.trusted is None else {"mask": torch.from_numpy(self.trusted)[..., None]}
@@ -43,7 +46,7 @@ class Example:
 
     def nerfstudio_camera(self, index: int) -> Any:
         camera = nerfstudio_cameras([self.camera])
-        camera.metadata = {"cam_idx": index} | ({"window": self.window} if self.window else {})
+        camera.metadata = {"cam_idx": index, "example": self}
         return camera
 
 
@@ -92,7 +95,7 @@ class Training:
         device = self.live.means.device
         feed = DataManagerConfig(_target=lambda *_, **__: _Feed(self.examples, run.settings.seed))
         logging = LoggingConfig(local_writer=LocalWriterConfig(enable=False), profiler="none")
-        saves = max(self.phase.steps // _SAVES, 50)
+        saves = max(self.phase.steps // _SAVES, 100)
         config = trainer_config(feed, device.type, self.phase.steps, vis=None, logging=logging, steps_per_save=saves)
         config.pipeline.model = PortableSplatfactoConfig(num_random=4, **self.model)
         was_quiet, CONSOLE.quiet = CONSOLE.quiet, True

@@ -50,7 +50,7 @@ def render(
 ) -> Render:
     """Draw one set of Gaussians, or several as one scene. Only sets that require gradients pay for them."""
     parts = [parts] if isinstance(parts, Splats) else parts
-    degree = 0 if values is not None else min(degree, MAX_DEGREE, *(part.degree for part in parts))
+    degree = 0 if values is not None else min(degree, MAX_DEGREE, max(part.degree for part in parts))
     draw = with_gsplat if parts[0].means.is_cuda else _with_numba
     return draw(parts, camera, window or Box(0, 0, *camera.size), values, degree, antialiased)
 
@@ -75,13 +75,11 @@ def _with_numba(
     parts: Sequence[Splats], camera: Camera, window: Box, values: Tensor | None, degree: int, antialiased: bool
 ) -> Render:
     numbers = (*camera.axes, camera.position, camera.focal, camera.centre, camera.size, window)
-    eye = Eye._make([*numbers, (degree + 1) ** 2 - 1, antialiased])
-    projected = [
-        Project.apply(
-            eye, p.means, p.quats, p.scales.exp(), p.opacities[:, 0].sigmoid(), p.features_dc, p.features_rest
-        )
-        for p in parts
-    ]
+    projected = []
+    for part in parts:
+        eye = Eye._make([*numbers, (min(degree, part.degree) + 1) ** 2 - 1, antialiased])
+        shape = part.means, part.quats, part.scales.exp(), part.opacities[:, 0].sigmoid()
+        projected.append(Project.apply(eye, *shape, part.features_dc, part.features_rest))
     ellipses, radii = projected[0] if len(parts) == 1 else map(torch.cat, zip(*projected, strict=True))
     depths = ellipses[:, DEPTH].detach()
     if values is not None:
@@ -95,7 +93,7 @@ def with_gsplat(
 ) -> Render:
     from gsplat import rendering
 
-    splats = Splats.joined(parts)
+    splats = Splats.joined([part.with_degree(degree) for part in parts])
     (fx, fy), (cx, cy) = camera.focal, camera.centre
     picture, alpha, info = rendering.rasterization(
         means=splats.means,

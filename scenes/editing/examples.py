@@ -1,0 +1,92 @@
+"""Edited views as the subject's Gaussians are trained on them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from editors.filters import depth, fill, grow
+from multiview.geometry import Box, reframe
+from multiview.layers import Layer, to_frame
+from scenes.capture.shots import Shot
+from scenes.plugin.training import Example
+from scenes.splats.camera import Camera
+from scenes.splats.gaussians import Splats
+from scenes.splats.render import render
+
+_CPU_PIXELS = 200_000
+"""Without CUDA, a view is shrunk until its part around the subject has no more pixels than this."""
+_SURROUND = 10
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A view's edit as a pinhole camera sees it."""
+
+    shot: Shot
+    camera: Camera
+    window: Box
+    levels: np.ndarray
+    """8-bit colour, premultiplied, and alpha."""
+    margin: float
+    """How many of its pixels past the subject an edit may reach."""
+
+    @classmethod
+    def of(cls, shot: Shot, layer: Layer | None, downscale: float, grow_by: int) -> "Overlay | None":
+        if layer is None:
+            return None
+        camera = shot.camera.shrunk(downscale)
+        levels = to_frame(np.dstack([layer.colour * layer.alpha[..., None], layer.alpha]))
+        levels = shot.as_pinhole(reframe(levels, layer.box, Box(0, 0, *shot.camera.size)), camera.size)
+        box, margin = Box.around(levels[..., 3] > 0), grow_by / downscale
+        window = box.padded(_SURROUND + int(margin)).clipped(camera.size)
+        return None if box.is_empty else cls(shot, camera, window, levels[window.slices].copy(), margin)
+
+    @property
+    def cover(self) -> np.ndarray:
+        return self.levels[..., 3] * np.float32(1 / 255)
+
+    def example(self, subject: Splats, frozen: Splats, is_key: bool) -> Example:
+        """The edit over the scene's own render.
+
+        Over the photo, the subject's Gaussians would stray to mend whatever the frozen ones render imperfectly.
+        Frozen Gaussians that can't hide the subject are drawn once, as a backdrop, and not at every step.
+        """
+        in_front = self._in_front(subject, frozen)
+        backdrop = self._drawn(frozen[~in_front])
+        near = self._drawn(subject, frozen[in_front])
+        scene, cover = near + (1 - near[..., 3:]) * backdrop, self.cover[..., None]
+        alpha = scene[..., 3:]
+        colour = self.levels[..., :3] / np.float32(255) + (1 - cover) * scene[..., :3] / np.maximum(alpha, 1e-4)
+        picture = to_frame(np.dstack([colour, np.maximum(alpha, cover if self.margin else cover * (alpha > 0.7))]))
+        trusted = self.shot.trusted(self.camera.size)
+        trusted = None if trusted is None else trusted[self.window.slices]
+        if self.margin and not is_key:
+            # Only an editor can say whether something new reaches into the margin here.
+            edited = self.cover > 0.5
+            trusted = (edited | ~grow(edited, self.margin)) & (True if trusted is None else trusted)
+        return Example(self.camera, picture, trusted, self.window, to_frame(backdrop), in_front.nonzero()[:, 0])
+
+    def _drawn(self, *parts: Splats) -> np.ndarray:
+        return render(parts, self.camera, window=self.window).picture[..., [0, 1, 2, 4]].cpu().numpy()
+
+    def _in_front(self, subject: Splats, frozen: Splats) -> Tensor:
+        drawn = render(subject, self.camera, window=self.window, degree=0)
+        solid = drawn.alpha[..., 0].cpu().numpy() > 0.3
+        if not solid.any():
+            return torch.ones(len(frozen), dtype=torch.bool, device=frozen.means.device)
+        surface = fill(drawn.depth[..., 0].cpu().numpy(), solid)
+        pixels, depths = self.camera.project(frozen.means.nan_to_num(0, 0, 0).cpu().numpy())
+        pixels -= self.window[:2]
+        held = pixels.clip(0, np.subtract(self.window.size, 1))
+        x, y = held.astype(int).T
+        away = np.hypot(depth(~solid)[y, x], np.hypot(*(pixels - held).T))
+        reach = 3 * frozen.scales.amax(dim=1).exp().cpu().numpy() * self.camera.focal[0] / np.maximum(depths, 1e-6)
+        hides = (depths > 0) & (depths < 1.04 * surface[y, x]) & (away < reach + self.margin + 2)
+        return torch.from_numpy(hides).to(frozen.means.device)
+
+
+def affordable_downscale(layer: Layer | None, device: torch.device) -> float:
+    return 1 if layer is None or device.type == "cuda" else math.sqrt(math.prod(layer.box.size) / _CPU_PIXELS)

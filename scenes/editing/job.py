@@ -1,5 +1,6 @@
 """A whole scene edit, from a capture's path to a folder of results."""
 
+import filecmp
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from scenes.editing.outputs import write_dataset, write_film, write_masks
 from scenes.editing.reconstruct import reconstruct, splat_device
 from scenes.editing.refit import refit
 from scenes.editing.views import check_edit, edit_capture
-from scenes.media.outputs import atomic_output
+from scenes.media.outputs import atomic_output, check_output
 from scenes.plugin.runs import read_run, read_space, write_run
 from scenes.plugin.schedule import RETRAINING_SHARE, default_steps
 from scenes.plugin.space import standard_space
@@ -55,6 +56,9 @@ class SceneJob:
             if inside and self.save_masks:
                 masks_folder = folder / self.save_masks.resolve().relative_to(self.output.resolve())
             capture, given = self._open(run)
+            # A camera file may name photos anywhere.
+            for output in filter(None, (self.output, self.save_masks)):
+                check_output(output, [shot.path for shot in capture.shots], self.overwrite)
             check_edit(capture, run)
             folder.mkdir()
             # All work happens in nerfstudio's coordinates, and only what changed is taken back.
@@ -113,11 +117,14 @@ class SceneJob:
     @contextmanager
     def _keeping(self, original: Path, run: Run) -> Iterator[None]:
         """If the edit fails, the trained scene is put beside the output, which is whole or not there at all."""
+        kept = self.output.resolve().with_name(f"{self.output.resolve().name}.original.ply")
+        is_same = kept.is_file() and filecmp.cmp(kept, original, shallow=False)
         try:
             yield
         except BaseException:
-            kept = self.output.resolve().with_name(f"{self.output.resolve().name}.original.ply")
-            if self.overwrite or not kept.exists():
+            if is_same or self.overwrite or not kept.exists():
                 original.replace(kept)
                 run.progress.say(f"The trained scene is kept as {kept}. The same command goes on from it.")
             raise
+        if is_same:
+            kept.unlink()

@@ -54,6 +54,10 @@ def check_edit(capture: Capture, run: Run) -> None:
     with views.lent_to(run):
         for subject in run.settings.all_subjects():
             pipeline.prepare(views, views.renumbered(subject), run)
+            if subject.mask and subject.mask.is_dir():
+                masks = map(run.files.mask, run.files.matching(subject.mask, views))
+                if not any((mask ^ subject.invert).any() for mask in masks):
+                    raise VisCtrlError(f"The masks in {subject.mask} show the subject in no view. Check them.")
 
 
 def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:

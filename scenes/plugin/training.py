@@ -26,6 +26,7 @@ from scenes.splats.gaussians import Splats
 
 _SAVES = 8
 """How often in a run its state is stored."""
+_LEAST_BETWEEN_SAVES = 100
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Training:
         device = self.live.means.device
         feed = DataManagerConfig(_target=lambda *_, **__: _Feed(self.examples, run.settings.seed))
         logging = LoggingConfig(local_writer=LocalWriterConfig(enable=False), profiler="none")
-        saves = max(self.phase.steps // _SAVES, 100)
+        saves = max(self.phase.steps // _SAVES, _LEAST_BETWEEN_SAVES)
         config = trainer_config(feed, device.type, self.phase.steps, vis=None, logging=logging, steps_per_save=saves)
         config.pipeline.model = PortableSplatfactoConfig(num_random=4, **self.model)
         was_quiet, CONSOLE.quiet = CONSOLE.quiet, True

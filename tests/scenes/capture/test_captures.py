@@ -1,0 +1,252 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pycolmap
+import pytest
+from PIL import Image
+
+from editors.errors import VisCtrlError
+from multiview.geometry import Box
+from multiview.run import Run
+from multiview.settings import Settings
+from scenes.capture.lens import Lens, pixel_centres
+from scenes.capture.opening import open_capture
+from scenes.capture.seeds import seed_points
+from scenes.media.io import write_frames
+from scenes.media.pictures import MediaFiles, write_png
+from scenes.splats.gaussians import Splats
+from scenes.splats.render import photograph
+from tests.scenes import synthetic
+from tests.scenes.synthetic import CAMERAS, SIZE, VIEWS, change_transforms
+from visctrl.examples.scene import floor, ring
+
+EXTRAS = {
+    "SIMPLE_PINHOLE": [],
+    "PINHOLE": [],
+    "SIMPLE_RADIAL": [0.1],
+    "RADIAL": [-0.1, 0.02],
+    "OPENCV": [0.1, -0.05, 0.01, -0.01],
+    "FULL_OPENCV": [0.1, -0.05, 0.01, -0.01, 0.01, 0.05, 0.01, 0.0],
+    "FOV": [0.6],
+    "SIMPLE_RADIAL_FISHEYE": [0.05],
+    "RADIAL_FISHEYE": [0.05, 0.01],
+    "OPENCV_FISHEYE": [0.05, 0.01, 0.0, 0.001],
+    "THIN_PRISM_FISHEYE": [0.05, 0.01, 0.002, 0.002, 0, 0, 0.003, 0.001],
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return synthetic.make_capture(tmp_path / "capture")
+
+
+def opened(path, **settings):
+    return open_capture(path, Run(Settings(**settings), MediaFiles()))
+
+
+def assert_lines_up(capture, limit=1.0, views=VIEWS):
+    """Each photo, as its pinhole camera, is what the true Gaussians give through that camera."""
+    scene = Splats.joined([synthetic.SUBJECT, synthetic.REST])
+    assert len(capture) == views
+    for shot in capture.shots[::3]:
+        taken = shot.camera.shrunk(min(1, max(shot.camera.size) / SIZE[0]))
+        expected = cv2.resize(photograph(scene, taken, 0.5), shot.camera.size, interpolation=cv2.INTER_AREA)
+        pair = expected, shot.picture(shot.camera.size)[..., :3]
+        first, second = (cv2.GaussianBlur(each.astype(np.float32), (0, 0), 1) for each in pair)
+        assert np.abs(first - second).mean() < limit
+
+
+def write_colmap(folder, name, text=False):
+    """The capture as a COLMAP model, with its photos retaken through that lens."""
+    lens = pycolmap.Camera.create_from_model_name(1, name, CAMERAS[0].focal[0], *SIZE)
+    lens.params = [*lens.params[: len(lens.params) - len(EXTRAS[name])], *EXTRAS[name]]
+    rays = lens.cam_from_img(pixel_centres(Box(0, 0, *SIZE)).reshape(-1, 2).astype(float)).reshape(*SIZE[::-1], 2)
+    model, scene = pycolmap.Reconstruction(), Splats.joined([synthetic.SUBJECT, synthetic.REST])
+    model.add_camera_with_trivial_rig(lens)
+    for index, camera in enumerate(CAMERAS):
+        wide = type(camera)(camera.axes, camera.position, camera.focal, (80, 80), (160, 160))
+        places = (rays * camera.focal + 79.5).astype(np.float32)
+        write_png(
+            folder / f"images/{index:03d}.png", cv2.remap(photograph(scene, wide, 0.5), places, None, cv2.INTER_CUBIC)
+        )
+        image = pycolmap.Image(name=f"{index:03d}.png", camera_id=1, image_id=index + 1)
+        model.add_image_with_trivial_frame(image, pycolmap.Rigid3d(camera.from_world[:3]))
+    (folder / "transforms.json").unlink()
+    (folder / "sparse/0").mkdir(parents=True)
+    (model.write_text if text else model.write_binary)(folder / "sparse/0")
+
+
+@pytest.mark.parametrize("name", EXTRAS)
+def test_every_common_colmap_model(folder, name):
+    write_colmap(folder, name, text=len(name) % 2)
+    capture = opened(folder)
+    assert_lines_up(capture, 1.2)
+    lens, pixels = capture.shots[0].lens, pixel_centres(Box(10, 10, 80, 60))
+    assert np.abs(lens.to_photo(lens.to_pinhole(pixels)) - pixels).max() < 0.05
+    assert len(opened(folder / "sparse/0")) == VIEWS
+
+
+@pytest.mark.parametrize("name", ["RADIAL", "OPENCV_FISHEYE", "FOV"])
+def test_a_dataset_of_any_lens_loads_in_stock_nerfstudio(folder, tmp_path, name, monkeypatch):
+    from nerfstudio.data.datamanagers.full_images_datamanager import FullImageDatamanagerConfig
+    from nerfstudio.data.dataparsers.nerfstudio_dataparser import NerfstudioDataParserConfig
+
+    from visctrl import edit_scene
+
+    monkeypatch.setattr("scenes.editing.outputs._FILM_FRAMES", 2)
+    write_colmap(folder, name)
+    look = {"mask": folder / "masks", "reference": folder / "reference.png", "preset": "light", "strength": 0}
+    edit_scene(folder, tmp_path / "out", splats=folder / "splats.ply", **look)
+    assert_lines_up(opened(tmp_path / "out/dataset"), 1.2)
+    parser = NerfstudioDataParserConfig(data=tmp_path / "out/dataset", load_3D_points=True)
+    stock = FullImageDatamanagerConfig(dataparser=parser).setup()
+    assert len(stock.cached_train) + len(stock.cached_eval) == VIEWS
+    assert "mask" not in stock.cached_train[0]
+    assert len(stock.train_dataparser_outputs.metadata["points3D_xyz"]) > 1000
+
+
+def test_backslashes_missing_suffixes_and_missing_images(folder):
+    def roughen(content):
+        frames = content["frames"]
+        frames[0]["file_path"] = ".\\images\\000.png"
+        frames[1]["file_path"] = "./images/001"
+        frames[2]["file_path"] = "C:\\Users\\me\\capture\\images\\002.png"
+        frames += [frames[3] | {"file_path": "images/gone.png"}]
+        frames.reverse()
+
+    change_transforms(folder, roughen)
+    capture = opened(folder / "transforms.json")
+    assert_lines_up(capture)
+    assert capture.missing == 1
+    assert [shot.name for shot in capture.shots[:2]] == ["000.png", "001.png"]
+
+
+def test_a_field_of_view_alone_and_rgba_views(folder):
+    def blender(content):
+        content["camera_angle_x"] = 2 * np.arctan(SIZE[0] / 2 / CAMERAS[0].focal[0])
+        content["frames"] = [
+            {key: each[key] for key in ("file_path", "transform_matrix")} for each in content["frames"]
+        ]
+
+    change_transforms(folder, blender)
+    with Image.open(folder / "images/000.png") as image, Image.open(folder / "masks/000.png") as mask:
+        image.putalpha(mask)
+        image.save(folder / "images/000.png")
+    capture = opened(folder)
+    assert_lines_up(capture)
+    assert capture.shots[0].picture(SIZE)[0, 0, 3] == 0
+
+
+def test_intrinsics_may_differ_by_frame(tmp_path):
+    cameras = [camera.resized((120, 90)) if index % 2 else camera for index, camera in enumerate(CAMERAS)]
+    assert_lines_up(opened(synthetic.make_capture(tmp_path, cameras)))
+
+
+@pytest.mark.parametrize("colmap", [False, True])
+def test_only_shrunk_copies(folder, colmap):
+    if colmap:
+        write_colmap(folder, "PINHOLE")
+    (folder / "images_2").mkdir()
+    for path in (folder / "images").iterdir():
+        Image.open(path).reduce(2).save(folder / "images_2" / path.name)
+    shutil.rmtree(folder / "images")
+    capture = opened(folder)
+    assert capture.shots[0].camera.size == (48, 36)
+    assert_lines_up(capture)
+
+
+@pytest.mark.parametrize("code", [3, 6, 8])
+def test_photos_with_exif_rotation_are_upright_with_their_cameras(folder, code):
+    write_colmap(folder, "OPENCV")
+    for path in (folder / "images").iterdir():
+        with Image.open(path) as image:
+            (exif := image.getexif())[0x0112] = code
+            image.save(path, exif=exif)
+    capture = opened(folder)
+    assert capture.shots[0].camera.size == (SIZE if code == 3 else SIZE[::-1])
+    assert_lines_up(capture, 1.2)
+
+
+@pytest.fixture(scope="module")
+def sweep():
+    cameras, scene = ring(10, (320, 240), (0, 0, 0.2), turn=70), Splats.joined([synthetic.SUBJECT, floor(0.03)])
+    return cameras, [photograph(scene, camera, 0.5) for camera in cameras]
+
+
+@pytest.mark.parametrize("video", [False, True])
+def test_bare_photos_and_videos_are_posed(sweep, tmp_path, video):
+    cameras, frames = sweep
+    frames = [*frames[:4], np.zeros_like(frames[0]), *frames[4:]]
+    if video:
+        write_frames(frames, tmp_path / "walk.mp4", 5)
+    for index, frame in enumerate(frames):
+        write_png(tmp_path / f"{index}.png", frame)
+    capture = opened(tmp_path / "walk.mp4" if video else tmp_path, reference=tmp_path / "0.png")
+    assert [shot.number for shot in capture.shots] == [0, 1, 2, 3, *range(5, 11)]
+    turned = capture.cameras[0].axes @ capture.cameras[-1].axes.T
+    # The focal length is solved too, and a short sweep leaves it, and so the turn, uncertain by some per cent.
+    assert np.abs(turned - cameras[0].axes @ cameras[-1].axes.T).max() < 0.15
+    assert len(capture.points.places) > 100
+
+
+def test_points_are_triangulated_where_a_capture_has_none(sweep, tmp_path):
+    from visctrl.examples.scene import write_capture
+
+    write_capture(tmp_path, synthetic.SUBJECT, floor(0.03), sweep[0])
+    places = seed_points(opened(tmp_path), Run(Settings(), MediaFiles())).places
+    on_floor, on_ball = np.abs(places[:, 2]) < 0.05, np.linalg.norm(places - synthetic.CENTRE, axis=1) < 0.55
+    assert len(places) > 1000
+    assert (on_floor | on_ball).mean() > 0.85
+
+
+def _first(**values):
+    return lambda content: content["frames"][0].update(values)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content.clear(), "lists no cameras"),
+        (lambda content: content.update(frames=content["frames"][:2]), "2 posed views.*at least 3"),
+        (lambda content: content.update(frames=[{}] * 20_001), "past the limit"),
+        (lambda content: content.update(frames=7), "not a valid"),
+        (lambda content: content["frames"][0].pop("fl_x"), "without 'fl_x'"),
+        (lambda content: content["frames"][0].pop("transform_matrix"), "without 'transform_matrix'"),
+        (lambda content: [each.update(transform_matrix=np.eye(4).tolist()) for each in content["frames"]], "one point"),
+        (_first(w=192, h=144), "000.png is 96x72, but its camera is for 192x144"),
+        (_first(fl_x=0), "impossible intrinsics"),
+        (_first(transform_matrix=np.full((4, 4), np.nan).tolist()), "valid"),
+        (_first(transform_matrix=[1, 2]), "not a valid"),
+        (_first(camera_model="EQUIRECTANGULAR"), "not supported"),
+        (_first(file_path="http://127.0.0.1:9/a.png"), "Only local files"),
+        (_first(mask_path="\\\\localhost\\share\\a.png"), "Only local files"),
+    ],
+)
+def test_bad_transforms_are_named(folder, change, message):
+    change_transforms(folder, change)
+    with pytest.raises(VisCtrlError, match=message):
+        opened(folder)
+
+
+def test_other_bad_captures_are_named(folder, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "cut.json").write_text(json.dumps({"frames": []})[:-2])
+    (tmp_path / "blank").mkdir()
+    for index in range(4):
+        write_png(tmp_path / f"blank/{index}.png", np.full((40, 40, 3), 9 * index, np.uint8))
+    write_colmap(folder, "PINHOLE")
+    (folder / "sparse/0/images.bin").unlink()
+    cases = {"empty": "no cameras and no photos", "cut.json": "not a valid", "gone": "does not exist"}
+    cases |= {"blank": "Only 0 of the 4 views", "blank/0.png": "one picture", "capture": "COLMAP model"}
+    for name, message in cases.items():
+        with pytest.raises(VisCtrlError, match=message):
+            opened(tmp_path / name, reference=folder / "reference.png")
+    with pytest.raises(VisCtrlError, match="360-degree"):
+        Lens("EQUIRECTANGULAR", (8, 4), (8, 4))
+
+
+def test_the_real_captures(data):
+    fox, can = (opened(data / "captures" / name) for name in ("fox", "beer-can"))
+    assert (len(fox), fox.missing, len(can), can.missing) == (50, 17, 71, 0)

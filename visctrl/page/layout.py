@@ -11,6 +11,7 @@ CSS = """
 .clickable img, .clickable button { cursor: crosshair; }
 .block:has(> .html-container):not(:has(p)) { display: none; }
 .html-container { padding: 0 !important; }
+#orbit [data-testid=model3d-download-link] { display: none; }
 .note { margin: 0; }
 .fault { margin: 0; padding: 8px 12px; border-radius: 6px; background: var(--error-background-fill);
          border: 1px solid var(--error-border-color); color: var(--error-text-color); overflow-wrap: anywhere; }

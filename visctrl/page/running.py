@@ -38,7 +38,8 @@ class Running:
         outputs = [*page.results, page.preview_button, page.run_button, page.cancel_button]
         quietly = {"show_progress": "hidden", "concurrency_limit": None}
         for button, handler in ((page.preview_button, self.preview), (page.run_button, self.run)):
-            button.click(handler, inputs, outputs, **quietly).then(None, js=SCROLL_TO_RESULT)
+            ended = button.click(handler, inputs, outputs, **quietly)
+            ended.then(self.show_orbit, session, page.orbit, **quietly).then(None, js=SCROLL_TO_RESULT)
         page.cancel_button.click(self.cancel, session, **quietly)
         page.edit_prompt.change(self.suit_preset, [page.edit_prompt, page.preset], page.preset, **quietly)
         page.preset.change(self.explain_preset, [session, page.preset], page.preset_note, **quietly)
@@ -71,6 +72,11 @@ class Running:
 
     def run(self, form: Updates) -> Iterator[Updates]:
         yield from self._follow(form, self._run)
+
+    def show_orbit(self, session: Session) -> Any:
+        """By itself: a generator sends its last values twice, which aborts the viewer while it loads."""
+        path, session.orbit = session.orbit, None
+        return gr.update(value=path, visible=True) if path else gr.skip()
 
     def cancel(self, session: Session) -> None:
         if session.task:
@@ -138,7 +144,8 @@ class Running:
         elif source.kind == "video":
             shown = {page.film: playable(output)}
         else:
-            shown = {page.film: output / "before_after.mp4", page.orbit: write_centred(output)}
+            shown = {page.film: output / "before_after.mp4"}
+            session.orbit = write_centred(output)
             output = Path(shutil.make_archive(str(output), "zip", output.parent, output.name))
         shown[page.download] = output
         done = {page.status: note(f"Done in {report['total_seconds']:.0f} s.")}

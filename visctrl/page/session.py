@@ -108,6 +108,8 @@ class Session:
         """Whether the victoria preset is chosen, and Invert: both change what is marked."""
         self._copies: dict[str, Path] = {}
         self.task: Task | None = None
+        self.orbit: Path | None = None
+        """A scene that is finished and not yet shown."""
         self._settings, self._store = Settings(**base), Store()
 
     @property

@@ -1,3 +1,4 @@
+import io
 import shlex
 import shutil
 import socket
@@ -5,6 +6,7 @@ import threading
 import time
 import urllib.error
 import urllib.request
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlparse
 
@@ -13,13 +15,16 @@ import psutil
 import pytest
 import torch
 import yaml
+from PIL import Image
 from playwright.sync_api import expect
 
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import write_png
+from tests.scenes import synthetic
 from tests.visctrl.stand_ins import FRAMES, HEIGHT, SQUARE, WIDTH, centre_of, circle, frame, is_blue, mask_of
 from visctrl.cli import parse, run
 from visctrl.cli.flags import typed_values
+from visctrl.scene import edit_scene
 
 SIZE = WIDTH, HEIGHT
 
@@ -157,6 +162,32 @@ def test_a_folder_keeps_its_layout_whether_chosen_or_dropped(new_tab, drawn):
             "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 200, "y": box["y"] + 80, "data": dragged}
         )
     expect(tab.page.locator("#scrubber input[type=range]")).to_have_attribute("max", str(FRAMES - 2))
+
+
+def test_a_zipped_capture_is_edited_and_can_be_orbited(new_tab, drawn, small_scene, monkeypatch):
+    folder, splats, box = small_scene
+    monkeypatch.setattr("visctrl.scene.edit_scene", partial(edit_scene, splats=splats, iterations=2))
+    tab = new_tab()
+    tab.load(shutil.make_archive("balls", "zip", folder.parent, folder.name), "cut-out.png")
+    tab.click("frame", ((box.x0 + box.x1) / 2, (box.y0 + box.y1) / 2), synthetic.SIZE)
+    tab.button("Preview one frame").click()
+    tab.says("status", "A preview of view 0")
+    shutil.unpack_archive(tab.run(), "unpacked")
+    assert synthetic.blue_share(Path("unpacked/edited/splats.ply")) > 0.8
+    assert tab.command().startswith("visctrl scene ")
+
+    def viewed():
+        return np.asarray(Image.open(io.BytesIO(tab.page.locator("#orbit canvas").screenshot())).convert("RGB"))
+
+    def blue_in_the_middle(view):
+        y, x = len(view) // 2, view.shape[1] // 2
+        return synthetic.is_blue(view[y - 40 : y + 40, x - 40 : x + 40]).mean() > 0.5
+
+    first = next(view for view in (viewed() for _ in range(30)) if blue_in_the_middle(view))
+    tab.screenshot("8-scene")
+    tab.page.locator("#orbit canvas").drag_to(tab.page.locator("#orbit canvas"), target_position={"x": 20, "y": 240})
+    turned = viewed()
+    assert blue_in_the_middle(turned) and np.abs(turned.astype(int) - first).mean() > 1
 
 
 def test_the_example_loads_with_its_credit(new_tab):

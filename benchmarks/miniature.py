@@ -56,7 +56,8 @@ def clip(_: Backbone, seeds: range) -> None:
 def text(backbone: Backbone, seeds: range) -> None:
     variants = [
         {},
-        {"step_size": 5},
+        {"guidance": 1},
+        {"guidance": 1, "step_size": 0},
         {"step_size": 0},
         {"step_size": 0, "structure": 0},
         {"step_size": 0, "blend": False},

@@ -1,6 +1,7 @@
 """One pass of VisCtrl: invert, then denoise with the reference's keys and values. As published, and drift-corrected."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -37,13 +38,13 @@ class Pass:
         return 2 * prompts * (len(self.levels) - 1)
 
     def invert(self, clean: Latents, texts: Texts) -> Inversion:
-        return Inversion(self._schedule.invert(lambda *at: self._predict(*at, texts), clean, self.levels))
+        return Inversion(self._schedule.invert(partial(self._predict, texts=texts), clean, self.levels))
 
     def features(self, reference: Latents, texts: Texts) -> Injection:
         """The reference's keys and values, as it is denoised again (lines 3, 10 and 11)."""
         injection: Injection = {}
         noisy = self.invert(reference, texts).path[0]
-        self._schedule.denoise(lambda *at: self._predict(*at, texts, injection), noisy, self.levels)
+        self._schedule.denoise(partial(self._predict, texts=texts, injection=injection), noisy, self.levels)
         return injection
 
     def denoise(

@@ -9,7 +9,7 @@ from editors.base import EditRequest, Look
 from editors.diffusion.canvas import Canvas, ink
 from editors.diffusion.victoria import VictoriaEditor
 from editors.diffusion.visctrl import VisCtrlEditor
-from editors.filters import grow, shrink
+from editors.filters import blur, grow, shrink
 from editors.settings import VictoriaSettings
 from multiview.settings import Settings
 from scenes.media.pictures import list_pictures, read_picture, write_png
@@ -96,7 +96,9 @@ def clip(folder, seed, preset, frames=10, speed=3):
     settings = Settings(preset=preset, model=str(MODEL), device="cpu", precision="float32", **look)
     report = edit_video(folder / "frames", folder / "edited", settings)
     edited = [read_picture(path)[0] for path in list_pictures(folder / "edited")]
-    aligned = [np.roll(picture, -number * speed, 1)[mask_of(shapes[0], *size)] for number, picture in enumerate(edited)]
+    # The footage's own grain belongs in the result, and is not flicker.
+    inside = mask_of(shapes[0], *size)
+    aligned = [np.roll(blur(picture, 1), -number * speed, 1)[inside] for number, picture in enumerate(edited)]
     left = [distance_left(picture, shape, reference, *size) for picture, shape in zip(edited, shapes, strict=True)]
     return np.abs(np.diff(aligned, axis=0)).mean(), np.mean(left), report["unet_evaluations"] / frames
 

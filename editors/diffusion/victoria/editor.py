@@ -86,7 +86,7 @@ class VictoriaEditor:
             return EditResult(finished(request, request.source, 0))
         canvas = self._canvas(request)
         clean = self._backbone.encode([canvas.place(beginning(request)[0])])
-        path = self._backbone.schedule.invert(lambda *at: self._denoiser(*at, self._empty)[0], clean, self._levels)
+        path = self._backbone.schedule.invert(lambda z, t: self._denoiser(z, t, self._empty)[0], clean, self._levels)
         return self._edit_source(request, canvas, Source(path, self._empty, REAL_STRUCTURE))
 
     def _edit_source(self, request: EditRequest, canvas: Canvas, source: Source) -> EditResult:

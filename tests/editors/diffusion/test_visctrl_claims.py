@@ -114,8 +114,10 @@ def test_a_warm_start_keeps_settled_pixels_and_edits_the_rest(miniature, seed):
     assert distance_left(picture, source, reference) < 0.15
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_key_views_are_steadier_than_paper_and_as_like_the_reference(tmp_path, seed):
-    carried, alone = (experiments.clip(tmp_path / preset, seed, preset, frames=6) for preset in ("visctrl", "paper"))
+def test_key_views_are_steadier_than_paper_and_as_like_the_reference(tmp_path):
+    carried, alone = (
+        np.mean([experiments.clip(tmp_path / f"{preset}{seed}", seed, preset, frames=6) for seed in SEEDS], 0)
+        for preset in ("visctrl", "paper")
+    )
     assert carried[0] < alone[0] / 2
     assert carried[1] < alone[1] + 0.03

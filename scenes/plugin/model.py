@@ -56,7 +56,8 @@ class PortableSplatfacto(SplatfactoModel):
             places = (torch.rand(config.num_random, 3) - 0.5) * config.random_scale
             self.seed_points = places, 255 * torch.rand(config.num_random, 3)
         self.gauss_params = ParameterDict({name: Parameter(torch.empty(0)) for name in NAMES})
-        self.phase, self.step = Phase(), 0
+        self.phase, self.step, self._loaded_frozen = Phase(), 0, -1
+        self.optimizers: dict[str, torch.optim.Optimizer] = {}
         self.adopt(first_gaussians(*self.seed_points))
         self.camera_optimizer = config.camera_optimizer.setup(num_cameras=self.num_train_data, device="cpu")
         self.crop_box = None
@@ -67,13 +68,16 @@ class PortableSplatfacto(SplatfactoModel):
 
     def adopt(self, live: Splats, frozen: Splats | None = None) -> None:
         """Train these Gaussians from now on. The `frozen` ones are drawn with them and never change."""
-        live = live.with_degree(self.config.sh_degree)
+        live, device = live.with_degree(self.config.sh_degree), self.means.device
         if self.config.sh_degree == 0:
             live = replace(live, features_dc=live.colours.logit(1e-4))
-        self.resize(vars(live))
-        self.frozen = None if frozen is None else frozen.with_degree(live.degree).to(self.means.device)
-        for optimizer in getattr(self, "optimizers", {}).values():
-            optimizer.state.clear()
+        # New Parameters, as gsplat's densifier makes: autograd remembers the shape of one that has been trained.
+        for name, values in vars(live).items():
+            self.gauss_params[name] = Parameter(values.detach().to(device, copy=True).contiguous())
+            if optimizer := self.optimizers.get(name):
+                optimizer.state.clear()
+                optimizer.param_groups[0]["params"] = [self.gauss_params[name]]
+        self.frozen = None if frozen is None else frozen.with_degree(live.degree).to(device)
         self.follow(self.phase)
 
     def follow(self, phase: Phase) -> None:
@@ -111,7 +115,7 @@ class PortableSplatfacto(SplatfactoModel):
     def get_training_callbacks(self, attributes: Any) -> list[Any]:
         self.optimizers, self._schedules = attributes.optimizers.optimizers, attributes.optimizers.config
         self.follow(Phase(0, attributes.trainer._start_step + attributes.trainer.config.max_num_iterations))
-        if (count := getattr(self, "_loaded_frozen", -1)) >= 0:
+        if (count := self._loaded_frozen) >= 0:
             live = self.num_points - count
             self.frozen = gaussians_of(self).map(lambda values: values.detach()[live:].clone())
             self.resize({name: values[:live] for name, values in self.gauss_params.items()})

@@ -1,6 +1,7 @@
 """nerfstudio's own commands, on the plugin. One real ns-train process; the rest share this one to start quickly."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import imageio_ffmpeg
 import numpy as np
 import pytest
 import torch
@@ -104,11 +106,13 @@ def written(capture, tmp_path_factory):
 
 
 @pytest.mark.parametrize("run", ["trained", "written"])
-def test_ns_render_and_the_viewer_show_the_edit(run, request, tmp_path):
+def test_ns_render_and_the_viewer_show_the_edit(run, request, tmp_path, monkeypatch):
+    (tmp_path / "ffmpeg").symlink_to(imageio_ffmpeg.get_ffmpeg_exe())
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     path = request.getfixturevalue(run)
     RenderInterpolated(path, tmp_path / "a", output_format="images", pose_source="train", interpolation_steps=1).main()
-    DatasetRender(path, tmp_path / "b", rendered_output_names=["rgb", "depth"]).main()
-    for folder in ("a", "b/test/rgb"):
+    DatasetRender(path, tmp_path / "b", split="train", rendered_output_names=["rgb", "depth"]).main()
+    for folder in ("a", "b/train/rgb"):
         assert is_blue(PictureViews(list_pictures(tmp_path / folder)).frame(0)).sum() > 700
 
     config, pipeline, _, _ = eval_setup(path, test_mode="test")

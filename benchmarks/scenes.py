@@ -1,0 +1,164 @@
+"""Speed and quality of scenes: `python -m benchmarks.scenes [ROW ...] [--trained DIR] [--score SCORE_PY]`."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.measure import data_folder, measure, measure_visctrl, print_table
+from multiview.run import Run
+from multiview.settings import Settings
+from multiview.store import Store
+from scenes.capture.formats import find_cameras, read_cameras
+from scenes.capture.shots import Capture
+from scenes.media.pictures import MediaFiles, read_mask, write_png
+from scenes.splats.camera import Camera
+from scenes.splats.files import SplatFile, read_splats
+from scenes.splats.gaussians import Splats
+from scenes.splats.render import photograph, render
+
+Row = tuple[str, object, str]
+"""What was measured, the figure, and its target."""
+CASES = {"fox": ("leopard", 1, (132, 78, 498, 615)), "beer-can": ("can", 3, (268, 318, 462, 788))}
+"""Each capture's references, how many of them, and its subject's box in the first view."""
+
+
+def fastest(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def against_torch(_: argparse.Namespace) -> Iterator[Row]:
+    """The twin is tiled too, as a careful torch implementation would be, and composites with nerfacc."""
+    from unittest import mock
+
+    from multiview.geometry import Box
+    from scenes.splats.render import with_gsplat
+    from tests.scenes.raster import plain
+
+    splats, camera = plain.random_scene(20_000, (256, 256), scale=0.02)
+    splats = splats.map(torch.Tensor.requires_grad_)
+    ours = fastest(lambda: render(splats, camera).picture.sum().backward(), 20)
+    with mock.patch("gsplat.rendering.rasterization", plain.rasterization):
+        whole = Box(0, 0, *camera.size)
+        twin = fastest(lambda: with_gsplat([splats], camera, whole, None, 3, False).picture.sum().backward(), 2)
+    yield "20,000 Gaussians at 256x256, forward and backward, ms", 1000 * ours, ""
+    yield "the same in pure torch, ms", 1000 * twin, ""
+    yield "times faster", twin / ours, "100"
+
+
+def million(_: argparse.Namespace) -> Iterator[Row]:
+    """All in view, with harmonics of degree 3, in a slab that fills the picture."""
+    from tests.scenes.raster import plain
+
+    splats, _camera = plain.random_scene(1_000_000, (960, 540), scale=0.004)
+    slab = (torch.rand(len(splats), 3, generator=torch.Generator().manual_seed(0)) - 0.5) * torch.tensor([3.2, 1, 1.8])
+    splats = replace(splats, means=slab)
+    camera = Camera.looking_at(np.zeros(3), np.array([0, -3.5, 0]), np.eye(3)[2], 900, (960, 540))
+    yield "1,000,000 Gaussians at 960x540, s", fastest(lambda: render(splats, camera), 5), "0.5"
+
+
+def open_case(name: str) -> Capture:
+    return read_cameras(find_cameras(data_folder() / "captures" / name))
+
+
+def train(name: str, steps: int | None, options: argparse.Namespace) -> Iterator[Row]:
+    """From the photos, on nine views in ten, finding seed points included."""
+    from scenes.editing.reconstruct import default_downscale, example_of, reconstruct
+    from scenes.plugin.space import standard_space
+
+    capture = open_case(name)
+    space = standard_space(capture.cameras)
+    capture = capture.moved(space)
+    seen = replace(capture, shots=[shot for shot in capture.shots if shot.number % 10 != 4])
+    with tempfile.TemporaryDirectory() as cache:
+        began = time.perf_counter()
+        splats = reconstruct(seen, Run(Settings(), MediaFiles(), store=Store(Path(cache))), steps)
+        seconds = time.perf_counter() - began
+    if steps is None:
+        SplatFile.of(splats.moved(space.inverse)).write(options.trained / f"{name}.ply")
+    held_out = [
+        example_of(shot, default_downscale(capture.shots, splats.means.device)) for shot in capture.shots[4::10]
+    ]
+    errors = [np.mean((photograph(splats, each.camera) / 255 - each.picture / 255) ** 2) for each in held_out]
+    label = "{}, {} steps at {}x{}".format(name, steps or "default", *held_out[0].camera.size)
+    yield f"{label}: training, s", seconds, "300" if name == "fox" else ""
+    yield f"{label}: held-out PSNR, dB", float(np.mean(-10 * np.log10(errors))), "25" if name == "fox" else ""
+
+
+def edit(name: str, options: argparse.Namespace) -> Iterator[Row]:
+    """The whole command, with no stored work."""
+    trained, output = options.trained / f"{name}.ply", options.trained / f"{name}-edited"
+    if not trained.exists():
+        yield from train(name, None, options)
+    look, count, box = CASES[name]
+    references = sorted((data_folder() / "references" / look).glob("*.jpg"))[:count]
+    command = ["scene", data_folder() / "captures" / name, "--splats", trained, "--preset", "light", "--box", *box]
+    measured, report = measure_visctrl(*command, "--reference", *references, "--output", output, "--overwrite")
+    yield f"{name}: light edit, s", measured.seconds, "60" if name == "fox" else "120"
+    yield f"{name}: stages, s", ", ".join(f"{stage} {s:.1f}" for stage, s in report["seconds"].items()), ""
+    yield f"{name}: peak memory, GB", measured.peak_gb, ""
+    yield f"{name}: key views", len(report["key_views"]), ""
+    if options.score:
+        yield from score(name, read_splats(output / "splats.ply").splats(), report["key_views"], options)
+
+
+def score(name: str, splats: Splats, keys: list[int], options: argparse.Namespace) -> Iterator[Row]:
+    """Full-size renders of every fourth view that was not a key view, against its photo."""
+    look = CASES[name][0]
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, kind) for kind in ("source", "edited", "masks")]
+        for shot in [shot for shot in open_case(name).shots if shot.number not in keys][::4]:
+            file, size = Path(shot.name).with_suffix(".png"), shot.camera.size
+            mask = read_mask(options.trained / f"{name}-edited/dataset/masks" / file) * np.uint8(255)
+            pictures = shot.picture(size), photograph(splats, shot.camera), shot.as_pinhole(mask, size) > 127
+            for folder, picture in zip(folders, pictures, strict=True):
+                folder.mkdir(exist_ok=True)
+                write_png(folder / file, picture)
+        command = [sys.executable, options.score, *folders[:2], "--masks", folders[2], "--stills"]
+        command += ["--reference", data_folder() / "references" / look / "00.jpg"]
+        printed = measure([*command, "--reference-mask", data_folder() / "reference-masks" / f"{look}.png"]).output
+    figures = json.loads(printed[printed.index("{") : printed.rindex("}") + 1])
+    gain = figures["likeness_vit"] - figures["likeness_vit_source"]
+    yield f"{name}: likeness_vit above the source's", f"{gain:.3f}", "0.08"
+    for figure, target in {"layout": "0.83", "detail": "0.5 to 1.4", "crispness": "0.75 to 1.5"}.items():
+        yield f"{name}: {figure}", figures[figure], target
+
+
+ROWS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
+    "rasteriser": against_torch,
+    "million": million,
+    "fox-short": lambda options: train("fox", 300, options),
+    "fox-training": lambda options: train("fox", None, options),
+    "fox-edit": lambda options: edit("fox", options),
+    "beer-can-edit": lambda options: edit("beer-can", options),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--trained", type=Path, help="a folder that keeps trained scenes and edits between runs")
+    parser.add_argument("--score", type=Path, help="the scoring script, to judge renders of the edits")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.trained = options.trained or Path(scratch)
+        options.trained.mkdir(parents=True, exist_ok=True)
+        print_table(
+            ("Measure", "Figure", "Target"), [row for name in options.rows or ROWS for row in ROWS[name](options)]
+        )
+
+
+if __name__ == "__main__":
+    main()

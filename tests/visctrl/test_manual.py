@@ -9,6 +9,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
+import tyro
 import yaml
 
 from tests.visctrl import understudy
@@ -54,7 +55,7 @@ def reader(page, tmp_path, monkeypatch, request):
     understudy.install(monkeypatch, lambda: request.getfixturevalue("small_scene"))
 
 
-@pytest.mark.parametrize(("page", "words"), commands("visctrl"))
+@pytest.mark.parametrize(("page", "words"), list(commands("visctrl")))
 def test_commands_run(reader, words, monkeypatch, capsys):
     def interrupt(address):
         raise KeyboardInterrupt
@@ -83,7 +84,15 @@ def test_snippets_run(reader, code):
     assert runpy.run_path("snippet.py")
 
 
-@pytest.mark.parametrize(("page", "words"), commands("make"))
+@pytest.mark.parametrize(("page", "words"), list(commands("ns-train")))
+def test_ns_train_takes_the_options(page, words):
+    """The plugin's own tests run the trainer."""
+    from nerfstudio.configs.method_configs import AnnotatedBaseConfigUnion
+
+    assert tyro.cli(AnnotatedBaseConfigUnion, args=words).method_name == words[0]
+
+
+@pytest.mark.parametrize(("page", "words"), list(commands("make")))
 def test_make_targets_exist(page, words):
     subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True, capture_output=True)
 

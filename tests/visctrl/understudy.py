@@ -68,6 +68,7 @@ def install(monkeypatch, capture):
     for module, names in EDITS.items():
         for name in names:
             monkeypatch.setattr(f"{module}.{name}", _on_stand_ins(getattr(import_module(module), name), capture))
+    monkeypatch.setattr("scenes.editing.outputs._FILM_FRAMES", 4)
     evaluate = import_module("visctrl.evaluation").evaluate
 
     def evaluate_stand_ins(source, edited, *, masks=None, device=None, **options):

@@ -101,7 +101,7 @@ class Scene(_Edit):
     splats: Annotated[Path | None, arg(metavar="PLY_OR_NERFSTUDIO_RUN", help_behavior_hint="")] = None
     """The capture's trained Gaussians; without them it is trained first."""
     iterations: Annotated[int | None, arg(help_behavior_hint="")] = None
-    """Training steps; by default 30,000 with CUDA and a few minutes' work without."""
+    """Training steps; by default 30,000 with CUDA and a few minutes' work without. With --splats, retraining steps."""
     downscale: Annotated[float | None, arg(help_behavior_hint="")] = None
     """Train on views this many times smaller; by default full size with CUDA."""
 

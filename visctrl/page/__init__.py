@@ -30,7 +30,7 @@ def serving(port: int | None, base: Mapping[str, Any]) -> Iterator[str]:
     """Serve the page, and give its address. `base` holds settings for every edit; the working folder is temporary."""
     with tempfile.TemporaryDirectory(prefix="visctrl-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
-        # Gradio serves this folder, and any other that the environment allows.
+        # Gradio keeps uploads in this folder and serves it; by default it shares one with other programs.
         os.environ["GRADIO_TEMP_DIR"] = str(folder)
         blocks = _build(folder, base)
         try:

@@ -180,7 +180,7 @@ def demo_cases(folder: Path) -> list[Case]:
         "reference": demo_reference(),
         "prompt": "a grey rabbit",
         "reference_prompt": "a cheetah",
-        "edit_prompt": "a golden spotted rabbit",
+        "edit_prompt": "a yellow spotted rabbit",
     }
     return [Case("bunny-photo", folder / clip.name(first), values), Case("bunny-clip", folder, values)]
 

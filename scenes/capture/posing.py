@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -85,7 +86,9 @@ def _solve(path: Path, views: Views, numbers: Sequence[int], in_order: bool, run
         )
     run.progress.advance("pose", len(numbers), len(numbers))
     model = max(models.values(), key=lambda each: each.num_reg_images(), default=None)
-    posed = sorted((model.images[n] for n in model.reg_image_ids()), key=lambda each: each.name) if model else []
+    posed: list[Any] = (
+        sorted((model.images[n] for n in model.reg_image_ids()), key=lambda each: each.name) if model else []
+    )
     if len(posed) < max(MIN_VIEWS, len(numbers) // 5):
         raise VisCtrlError(
             f"Only {len(posed)} of the {len(numbers)} views in {path} could be posed. "

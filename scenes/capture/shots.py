@@ -24,7 +24,7 @@ from scenes.splats.camera import Camera, Matrix, Point, Similarity
 from scenes.splats.paths import tour
 
 MIN_VIEWS = 3
-MAX_VIEWS = 20_000
+MAX_VIEWS = 10_000
 
 
 class Points(NamedTuple):

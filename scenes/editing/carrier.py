@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask
-from editors.filters import blur, depth, fill, grow, ramp, resize, scaled
+from editors.filters import blur, depth, fill, grow, masked_blur, ramp, resize, scaled
 from multiview.carrier import Target
 from multiview.editing import pack_edit, unpack_edit
 from multiview.geometry import Box, reframe
@@ -28,6 +28,7 @@ _WORTH_A_KEY = 0.007
 """The share of the surface that a view must add."""
 _ENOUGH_DETAIL = 0.55
 """A key view serves another if it samples the surface at least this finely, compared with it."""
+_LIKE_TILT = math.radians(15)
 _SOURCES = 10
 """How many of the nearest key views a view draws on."""
 _GRID_POINTS = 50_000
@@ -88,11 +89,16 @@ class SplatCarrier:
         cover = ramp(detail / np.maximum(usual, 1e-9), _ENOUGH_DETAIL - 0.2, _ENOUGH_DETAIL + 0.4)
         # An editor finds parts more easily in a view of much of the subject than in a close-up.
         wholeness = (cover.sum(axis=1) / max(cover.sum(axis=1).max(), 1e-9)) ** 0.5
+        # Editors place parts by the reference, so views from the height that the user chose agree best with theirs.
+        axes = np.array([shot.camera.axes for shot in self.surface.shots])
+        down = axes[:, 1].mean(axis=0)
+        tilts = np.arcsin(np.clip(axes[:, 2] @ down / max(np.linalg.norm(down), 1e-6), -1, 1))
+        fitness = wholeness / (1 + ((tilts - tilts[target.anchor]) / _LIKE_TILT) ** 2)
         while len(keys) < MAX_KEY_VIEWS:
             gains = np.maximum(cover - cover[keys].max(axis=0), 0).mean(axis=1)
             if gains.max() < _WORTH_A_KEY:
                 break
-            keys.append(int((gains * wholeness).argmax()))
+            keys.append(int((gains * (gains >= _WORTH_A_KEY) * fitness).argmax()))
         return keys
 
     def mask(self, index: int) -> Mask:
@@ -111,7 +117,9 @@ class SplatCarrier:
             return None
         box = edit_box(mask, self._subject)
         carried = self._gather(index, box)
-        alpha = ramp(blur(carried.served, 2), _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25)
+        # An editor continues a pattern well into one broad region, and badly into scattered specks.
+        served = masked_blur(np.minimum(carried.served, 1), mask[box.slices], np.sqrt(mask.sum()) / 25)
+        alpha = ramp(served, _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25)
         alpha *= mask[box.slices] & (carried.edited > 0.5)
         if self._starts:
             views, path = self._target.views, self._starts[index]

@@ -19,7 +19,7 @@ from scenes.media.colour import to_bytes
 from scenes.media.io import write_frames
 from scenes.media.pictures import read_mask, write_png
 from scenes.media.rasters import Still
-from scenes.media.stills import read_still, write_still
+from scenes.media.stills import FORMATS, read_still, write_still
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import fly_through
@@ -68,7 +68,8 @@ def write_masks(folder: Path, capture: Capture, edits: EditedViews) -> None:
 
 
 def _image_name(shot: Shot) -> str:
-    return shot.name + (".png" if PurePosixPath(shot.name).suffix.lower() in (".heic", ".heif") else "")
+    is_writable = PurePosixPath(shot.name).suffix.lower() in FORMATS.keys() - {".heic", ".heif"}
+    return shot.name if is_writable else f"{shot.name}.png"
 
 
 def _mask_name(shot: Shot) -> str:

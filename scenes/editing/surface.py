@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from editors.filters import blur, fill, ramp, resize, scaled, size_of
+from editors.filters import depth as inward
 from multiview.geometry import Box
 from multiview.run import Run
 from scenes.capture.lens import pixel_centres, stretched, values_at
@@ -22,6 +23,8 @@ _THICKNESS = 0.03
 """How far apart two depths of one surface may be, as a share of the subject's size."""
 _STEP = 0.1
 """The share of the subject's size from which a change of depth is an edge."""
+_RIM = 0.15
+"""The share of the subject's size, inward from its outline, that counts as seen at a slant."""
 _SMOOTH_SIDE = 80
 
 
@@ -101,6 +104,8 @@ def _render_maps(splats: Splats, members: Tensor, shot: Shot) -> np.ndarray:
     slope = np.hypot(*np.gradient(blur(depth, 1.5))) * np.float32(camera.focal[0]) / depth
     # A slant stretches a pattern, which is worse than the blur of an enlargement.
     detail = np.sqrt(np.float32(shot.camera.focal[0]) / depth / (1 + slope * slope))
+    # A surface turns away toward its outline as a cylinder does, which soft depth does not show.
+    detail *= np.sqrt(np.clip(inward(share > 0.5) / np.float32(_RIM * np.sqrt(known.sum())), 0.02, 1))
     return cv2.merge([share, depth, detail])
 
 
@@ -110,5 +115,5 @@ def _smoothed(depth: np.ndarray, known: np.ndarray, focal: float) -> np.ndarray:
     step = _STEP * side * float(np.median(depth[known > 0])) / focal
     small = resize(depth, scaled(size_of(depth), min(1, _SMOOTH_SIDE / side)))
     for _ in range(3):
-        small = cv2.bilateralFilter(small, 9, step, 2.2)
+        small = cv2.bilateralFilter(cv2.medianBlur(small, 5), 9, step, 2.2)
     return blur(resize(small, size_of(depth), cv2.INTER_CUBIC), 1.0).clip(depth.min(), depth.max())

@@ -77,7 +77,7 @@ class VisCtrlDataManager(FullImageDatamanager):
         self._layers.clear()
         self._layers.update(layers)
         for cached in ("cached_train", "cached_eval"):
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
 
     def get_training_callbacks(self, attributes: Any) -> list[TrainingCallback]:
         try:
@@ -135,6 +135,8 @@ class VisCtrlDataManager(FullImageDatamanager):
 
 class _EditedDataset(InputDataset):
     """Upright pinhole views, read through whatever edit has been made so far."""
+
+    cameras: Any
 
     def __init__(self, outputs: Any, scale: float, capture: "Capture", layers: dict[str, Any]) -> None:
         super().__init__(outputs, scale)

@@ -25,7 +25,7 @@ from scenes.splats.render import Render, render
 
 # nerfstudio's schedulers leave numpy numbers in checkpoints, and torch.load refuses those unless they are listed.
 _scalar = np.float64(0).__reduce__()[0]
-_numbers = [(_scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
+_numbers: list[Any] = [(_scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
 torch.serialization.add_safe_globals([*_numbers, np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType])
 
 _VIEWER_BACKGROUND = (0.1490, 0.1647, 0.2157)
@@ -47,6 +47,7 @@ class PortableSplatfactoConfig(SplatfactoModelConfig):
 
 class PortableSplatfacto(SplatfactoModel):
     config: PortableSplatfactoConfig
+    seed_points: tuple[Tensor, Tensor] | None
 
     def populate_modules(self) -> None:
         config = self.config

@@ -48,6 +48,6 @@ def direction_gradient(x: float, y: float, z: float, g: np.ndarray) -> tuple[flo
 def basis_at(directions: np.ndarray) -> np.ndarray:
     """The 15 functions above degree 0, for each of some unit directions."""
     basis = np.empty((len(directions), 15))
-    for direction, row in zip(directions, basis, strict=True):
-        fill_basis.py_func(*direction, row)
+    for (x, y, z), row in zip(directions, basis, strict=True):
+        fill_basis.py_func(x, y, z, row)
     return basis

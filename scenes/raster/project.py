@@ -47,6 +47,12 @@ def _eye(n: np.ndarray) -> Eye:
 
 
 @_inline
+def _start_of(chunk: Any) -> Any:
+    """A parallel loop counts in unsigned integers, which would turn later sums into floats."""
+    return np.int64(chunk) * _CHUNK
+
+
+@_inline
 def _dot(p: Any, q: Any) -> float:
     return p[0] * q[0] + p[1] * q[1] + p[2] * q[2]
 
@@ -92,9 +98,7 @@ def project(eye: np.ndarray, gaussians: tuple[np.ndarray, ...], ellipses: np.nda
     """Fill the zeroed `ellipses` and `radii`; both stay zero for a Gaussian that is out of sight."""
     means, quats, scales, opacities, dc, rest = gaussians
     for chunk in prange((len(means) + _CHUNK - 1) // _CHUNK):
-        _project_chunk(
-            _eye(eye), (means, quats, scales, opacities, dc, rest), ellipses, radii, np.int64(chunk) * _CHUNK
-        )
+        _project_chunk(_eye(eye), (means, quats, scales, opacities, dc, rest), ellipses, radii, _start_of(chunk))
 
 
 @_inline
@@ -149,7 +153,7 @@ def project_backward(
     means, quats, scales, opacities, _, rest = gaussians
     d_means, d_quats, d_scales, d_opacities, d_dc, d_rest = grads
     for chunk in prange((len(means) + _CHUNK - 1) // _CHUNK):
-        first = np.int64(chunk) * _CHUNK
+        first = _start_of(chunk)
         _shape_backward(
             _eye(eye),
             (means, quats, scales, opacities),

@@ -36,7 +36,8 @@ def bin_ellipses(
     keys = _depth_keys(ellipses, depths, radii)
     keys.sort()
     order = keys.astype(np.int32)
-    return Tiles(order, *_bin(ellipses, radii, order, (x0, y0, x1, y1)), x1 - x0, y1 - y0)
+    rows, bounds, starts, members = _bin(ellipses, radii, order, (x0, y0, x1, y1))
+    return Tiles(order, rows, bounds, starts, members, x1 - x0, y1 - y0)
 
 
 @njit(cache=True)

@@ -51,8 +51,10 @@ def render(
     """Draw one set of Gaussians, or several as one scene. Only sets that require gradients pay for them."""
     parts = [parts] if isinstance(parts, Splats) else parts
     degree = 0 if values is not None else min(degree, MAX_DEGREE, max(part.degree for part in parts))
-    draw = with_gsplat if parts[0].means.is_cuda else _with_numba
-    return draw(parts, camera, window or Box(0, 0, *camera.size), values, degree, antialiased)
+    window, means = window or Box(0, 0, *camera.size), parts[0].means
+    if not any(map(len, parts)):
+        return Render(means.new_zeros(*window.size[::-1], 5), means.new_zeros(0, dtype=torch.int32), None)
+    return (with_gsplat if means.is_cuda else _with_numba)(parts, camera, window, values, degree, antialiased)
 
 
 def photograph(splats: Splats, camera: Camera, background: float = 0.0) -> Frame:

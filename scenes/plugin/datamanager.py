@@ -1,5 +1,6 @@
 """A datamanager that edits the views as training runs, the held-out ones included."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -21,7 +22,7 @@ from multiview.store import digest
 from scenes.plugin.dataparser import CaptureDataParserConfig, capture_from, plugin_run
 from scenes.plugin.model import PortableSplatfacto, gaussians_of, nerfstudio_cameras
 from scenes.plugin.options import EditOptions, settings_from
-from scenes.plugin.schedule import Phase
+from scenes.plugin.schedule import RETRAINING_SHARE, Phase
 
 if TYPE_CHECKING:
     from scenes.capture.shots import Capture, Shot
@@ -35,7 +36,7 @@ class VisCtrlDataManagerConfig(EditOptions, FullImageDatamanagerConfig):
     dataparser: AnnotatedDataParserUnion = field(default_factory=CaptureDataParserConfig)
     cache_images_type: Literal["uint8", "float32"] = "uint8"
     edit_at: int | None = None
-    """After how many steps of this run to edit. By default at once from a checkpoint, else after four fifths."""
+    """After how many steps of this run to edit. By default at once from a checkpoint, else after five sixths."""
 
 
 class VisCtrlDataManager(FullImageDatamanager):
@@ -96,7 +97,13 @@ class VisCtrlDataManager(FullImageDatamanager):
         first, steps = trainer._start_step, trainer.config.max_num_iterations
         has_look = any(each.reference or each.edit_prompt or each.keyframe for each in settings.all_subjects())
         is_done = bool(self._edited_with) and (not has_look or self._edited_with == _key_of(settings))
-        wait = self.config.edit_at if self.config.edit_at is not None else 0 if first else steps * 4 // 5
+        wait = (
+            self.config.edit_at
+            if self.config.edit_at is not None
+            else 0
+            if first
+            else steps - math.ceil(steps / (RETRAINING_SHARE + 1))
+        )
         if not is_done:
             if not 0 <= wait < steps:
                 raise VisCtrlError(f"Editing after {wait} of {steps} steps would never happen. Lower edit-at.")

@@ -9,8 +9,8 @@ from gsplat.strategy import DefaultStrategy
 
 FULL_STEPS = 30_000
 CPU_STEPS = 2000
-RETRAINING_SHARE = 4
-"""Retraining takes a quarter of the steps of training: 7,500 after 30,000, as Instruct-GS2GS does."""
+RETRAINING_SHARE = 5
+"""Retraining takes a fifth as many steps as training: it starts from solved colours."""
 _COLOURS_FIRST = 0.08
 """The share of an edit's steps in which only colours move."""
 _NEVER = 10**9
@@ -55,7 +55,8 @@ class Phase:
         if self.editing:
             if name in ("means", "scales", "quats", "opacities") and done < _COLOURS_FIRST:
                 return 0.0
-            factors = {"features_dc": 4 * haste, "means": haste / 3, "scales": haste, "quats": haste}
+            factors = {"features_dc": 4 * haste, "means": haste / 2, "scales": haste**1.5, "quats": haste**1.8}
+            factors["opacities"] = haste**0.8
             return factors.get(name, 1.0) * 0.2**done
         if name == "means":
             return haste * 0.01**done

@@ -16,21 +16,21 @@ class Schema(BaseModel):
 class VisCtrlSettings(Schema):
     """The VisCtrl editor."""
 
-    steps: int = Field(5, ge=2, le=200)
+    steps: int = Field(default=5, ge=2, le=200)
     """DDIM steps in a pass (the paper's T)."""
-    first_steps: int | None = Field(None, ge=2, le=200)
+    first_steps: int | None = Field(default=None, ge=2, le=200)
     """DDIM steps in the first pass, if it should have more."""
-    passes: int = Field(3, ge=1, le=50)
+    passes: int = Field(default=3, ge=1, le=50)
     """How often a view is inverted and denoised (N)."""
-    warm_passes: int = Field(1, ge=1, le=50)
+    warm_passes: int = Field(default=1, ge=1, le=50)
     """Passes for a key view that goes on from another's edit."""
-    start_step: int = Field(1, ge=0)
+    start_step: int = Field(default=1, ge=0)
     """The first step that takes the reference's keys and values, from 0, the noisiest (S). Lower changes more."""
-    start_layer: int = Field(1, ge=0)
+    start_layer: int = Field(default=1, ge=0)
     """The first self-attention layer that takes them, from 0, as the layers run (L). Lower changes more."""
-    guidance: float = Field(1.0, ge=0, le=30)
+    guidance: float = Field(default=1.0, ge=0, le=30)
     """Classifier-free guidance. It acts only when there are prompts, and then doubles the cost."""
-    alpha: float | None = Field(None, gt=0, le=1)
+    alpha: float | None = Field(default=None, gt=0, le=1)
     """The share of a pass's starting noise that is new; by default 1 for one reference and 0.5 for several."""
     correct_drift: bool = True
     """Cancel the error of inversion, and skip the steps that then change nothing. Off is the published method."""
@@ -49,21 +49,21 @@ class VisCtrlSettings(Schema):
 class VictoriaSettings(Schema):
     """The VICTORIA editor."""
 
-    steps: int = Field(50, ge=2, le=200)
+    steps: int = Field(default=50, ge=2, le=200)
     """DDIM steps."""
-    guidance: float = Field(7.5, ge=0, le=30)
+    guidance: float = Field(default=7.5, ge=0, le=30)
     """Classifier-free guidance."""
-    structure: float | None = Field(None, ge=0, le=1)
+    structure: float | None = Field(default=None, ge=0, le=1)
     """The share of the steps that keep the source's self-attention; by default 0.8, or 0.4 for a generated source."""
-    linking: float = Field(0.5, ge=0, le=1)
+    linking: float = Field(default=0.5, ge=0, le=1)
     """The share of the steps in which the losses tie each edit word to its object."""
-    step_size: float = Field(20.0, ge=0)
+    step_size: float = Field(default=20.0, ge=0)
     """The size of a gradient step on those losses, for a latent of 64x64; other sizes scale it."""
     blend: bool = True
     """Keep the source outside the mask."""
-    blend_from: float = Field(0.2, ge=0, le=1)
+    blend_from: float = Field(default=0.2, ge=0, le=1)
     """The share of the steps before blending begins."""
-    threshold: float = Field(0.3, gt=0, lt=1)
+    threshold: float = Field(default=0.3, gt=0, lt=1)
     """The share of its peak attention above which a word is in the mask."""
     parser: str = "en_core_web_sm"
     """The spaCy pipeline that parses the edit prompt: an installed one's name, or a folder."""

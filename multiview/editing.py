@@ -44,6 +44,13 @@ class SubjectEditor:
         look = [(each.picture, each.mask) for each in self.look.references], self.look.prompt
         self._key = views.fingerprint, subject, look, self._kind, method, model, settings.seed
 
+    def load(self, long_job: bool) -> None:
+        """Load the models now if their failure would otherwise come after long work."""
+        if self._kind != "patch":
+            _ = self.editor
+        elif long_job and self.look.references:
+            models.dino(self._run)
+
     def learn_from_paintings(self, masks: dict[int, Mask]) -> None:
         """With no reference, what the painted views don't show is made from what they do."""
         if not self.look.references and not self.look.edit_prompt:
@@ -124,7 +131,7 @@ class SubjectEditor:
         )
 
     def _weights(self, source: Picture, mask: Mask) -> tuple[float, ...] | None:
-        """Feature Gradual Sampling favours the references that look like the view, which changes only as the view does."""
+        """Feature Gradual Sampling favours the references that look like the view, so it changes as the view does."""
         if len(self.look.references) < 2 or not self._run.settings.weigh_references:
             return None
         likeness = np.array([self._pose(source, mask) @ pose for pose in self._reference_poses])

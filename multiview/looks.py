@@ -14,6 +14,7 @@ from multiview.layers import to_frame
 from multiview.run import Run
 from multiview.selection import prominent, read_mask
 from multiview.settings import Subject
+from multiview.subjects.scenery import is_backdrop
 from multiview.views import Frame
 
 _LARGEST_REFERENCE = 2048
@@ -22,12 +23,12 @@ _LARGEST_REFERENCE = 2048
 
 def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> Look:
     """`shown` is a view and the region to edit in it. If that is scenery, such as a sky, the references give theirs."""
-    is_scenery = shown and subject.reference and not (subject.reference_mask or subject.invert) and is_backdrop(shown[1])
+    is_scenery = (
+        shown and subject.reference and not (subject.reference_mask or subject.invert) and is_backdrop(shown[1])
+    )
     scenery = _scenery_direction(*shown, run) if shown and is_scenery else None
     masks = subject.reference_mask or (None,) * len(subject.reference)
-    references = [
-        _load(path, mask, subject, scenery, run) for path, mask in zip(subject.reference, masks, strict=True)
-    ]
+    references = [_load(path, mask, subject, scenery, run) for path, mask in zip(subject.reference, masks, strict=True)]
     prompt = subject.prompt or ("" if subject.invert or subject.edit_prompt else subject.subject)
     return Look(
         references=tuple(references),
@@ -45,16 +46,6 @@ def reference_mask(picture: Picture, subject: Subject, run: Run) -> Mask:
     with run.stage("select"):
         mask = resize(prominent(to_frame(resize(picture, scaled(size, min(1, 1536 / max(size))))), run), size)
     return mask if mask.mean() > 0.002 else np.ones_like(mask)
-
-
-def is_backdrop(mask: Mask) -> bool:
-    """Whether a region is scenery: it runs along most of one side of the picture and reaches the two beside it."""
-    band = max(1, min(mask.shape) // 50)
-    top, bottom, left, right = (
-        float(edge.mean())
-        for edge in (mask[:band].any(0), mask[-band:].any(0), mask[:, :band].any(1), mask[:, -band:].any(1))
-    )
-    return (max(top, bottom) > 0.8 and min(left, right) > 0.1) or (max(left, right) > 0.9 and min(top, bottom) > 0.3)
 
 
 def cropped_reference(picture: Picture, mask: Mask) -> Reference:
@@ -84,20 +75,23 @@ def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndar
 
 def _scenery_direction(frame: Frame, region: Mask, run: Run) -> np.ndarray:
     """The direction in which the region's tokens differ from the rest of its view."""
-    tokens = models.dino(run).tokens(resize(frame, scaled(size_of(frame), min(1, 512 / max(frame.shape)))) * np.float32(1 / 255), 576)
+    tokens = models.dino(run).tokens(
+        resize(frame, scaled(size_of(frame), min(1, 512 / max(frame.shape)))) * np.float32(1 / 255), 576
+    )
     cover = resize(region.astype(np.float32), size_of(tokens))
     inside, outside = (unit(np.einsum("yx,yxc->c", weights, tokens)) for weights in (cover, 1 - cover))
     return inside - outside
 
 
 def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
-    """The largest stretch of the reference that is the same kind of scenery, such as its sky without its lake."""
+    """The band of the reference that is the same kind of scenery, such as its sky without its lake."""
     alike = blur(models.dino(run).tokens(picture, 576) @ direction, 1.0)
-    labels, count = ndimage.label(alike > 0.35 * max(alike.max(), 0))
-    stretch = ndimage.binary_fill_holes(labels == 1 + np.bincount(labels.ravel(), minlength=2)[1:].argmax())
-    if not count or not 0.1 < stretch.mean() < 0.7:
-        stretch[:] = True
-    return resize(stretch, size_of(picture))
+    rows = np.quantile(alike, 0.25, axis=1)
+    bands, _ = ndimage.label(rows >= min(0.25 * rows.max(), rows.max()))
+    band = bands == bands[rows.argmax()]
+    if not 0.2 < band.mean() < 0.85:
+        band[:] = True
+    return resize(np.tile(band[:, None], alike.shape[1]), size_of(picture))
 
 
 def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:

@@ -27,7 +27,7 @@ def matted(box: Box, source: Picture, colour: Picture, mask: Mask, feather: floa
     """
     if mask.all() or not mask.any():
         return Layer(box, colour, mask.astype(np.float32))
-    radius = float(np.clip(np.sqrt(np.count_nonzero(mask)) / 70, 2, _WIDEST_BAND))
+    radius = float(np.clip(np.sqrt(np.count_nonzero(mask)) / 70, 2.5, _WIDEST_BAND))
     inner, outer = shrink(mask, radius), ~grow(mask, radius)
     rows, columns = np.nonzero(~(inner | outer))
     share = blur(mask.astype(np.float32), radius / 3)
@@ -40,7 +40,7 @@ def matted(box: Box, source: Picture, colour: Picture, mask: Mask, feather: floa
     trust = contrast / (contrast + 8 * unexplained + 0.02)
     # Colour may move the edge within the band, but less the farther that is from where the mask put it.
     prior = blur(mask.astype(np.float32), radius / 1.5)[rows, columns]
-    trust *= ramp(np.minimum(prior, 1 - prior), 0.03, 0.25)
+    trust *= ramp(np.minimum(prior, 1 - prior), 0.01, 0.15)
     share[inner], share[outer] = 1, 0
     share[rows, columns] = expected + trust * (ramp(along, 0.05, 0.85) - expected)
 

@@ -82,8 +82,7 @@ def prepare(views: Views, subject: Subject, run: Run) -> Prepared:
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
     editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]))
-    if uses_diffusion(subject, run.settings):
-        editor.editor  # noqa: B018
+    editor.load(long_job=len(views) > 1)
     return Prepared(subject, selected, anchor, editor)
 
 

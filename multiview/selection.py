@@ -13,6 +13,7 @@ from multiview import models
 from multiview.geometry import Box, overlap, pack_mask, reframe, unpack_mask, without_specks
 from multiview.run import Run
 from multiview.settings import Hint, Subject
+from multiview.subjects.scenery import to_the_skyline
 from multiview.views import Frame, Views
 
 _VISIBLE_CHANGE = 0.04
@@ -149,7 +150,7 @@ def _from_prompt(frame: Frame, hint: Hint, run: Run) -> Mask:
         corners = tuple(np.subtract(hint.box, 2 * window[:2]).tolist()) if hint.box else None
         candidates = models.segmenter(run).candidates(frame[window.slices], corners, on, off)
         seen = [(reframe(mask, window, whole), confidence) for mask, confidence in candidates]
-        return max(seen, key=lambda each: each[1] + _fit(each[0], hint))[0]
+        return to_the_skyline(frame, max(seen, key=lambda each: each[1] + _fit(each[0], hint))[0])
 
     return _remembered(frame, hint, find, run)
 

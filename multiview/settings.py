@@ -52,15 +52,15 @@ class Subject(Hint):
     """Where the subject is in further views."""
     invert: bool = False
     """Edit everything except the subject."""
-    grow: int = Field(0, ge=0, le=2048)
+    grow: int = Field(default=0, ge=0, le=2048)
     """How many pixels past the subject an edit may change its outline or add to it."""
-    feather: float = Field(1.0, ge=0, le=512)
+    feather: float = Field(default=1.0, ge=0, le=512)
     """How soft the edit's edge is, in pixels."""
     reference: tuple[Path, ...] = ()
     """Photos of the look to give the subject."""
     reference_mask: tuple[Path, ...] = ()
     """The subject in each reference; otherwise its alpha channel, otherwise found automatically."""
-    strength: float = Field(1.0, ge=0, le=1)
+    strength: float = Field(default=1.0, ge=0, le=1)
     """How far the subject moves toward the reference, from 0 (unchanged) to 1."""
     prompt: str = ""
     """What the source shows."""
@@ -95,18 +95,18 @@ class TrackingSettings(Schema):
     """The model that finds a subject from words: Grounding DINO, OWLv2 or DETR."""
     features: str = "facebook/dinov2-small"
     """The DINOv2 model that matches parts and finds the most prominent subject."""
-    select_size: int = Field(768, ge=128, le=1024, multiple_of=64)
+    select_size: int = Field(default=768, ge=128, le=1024, multiple_of=64)
     """The side at which SAM 2.1 sees the view in which the subject is selected."""
-    size: int = Field(384, ge=128, le=1024, multiple_of=64)
+    size: int = Field(default=384, ge=128, le=1024, multiple_of=64)
     """The side at which SAM 2.1 sees the window around the subject while it follows it."""
 
 
 class KeySettings(Schema):
     """When a frame of a clip becomes a key view."""
 
-    unseen: float = Field(0.15, gt=0, le=1)
+    unseen: float = Field(default=0.15, gt=0, le=1)
     """The share of the subject that the last key view must fail to show."""
-    longest_gap: int = Field(32, ge=1, le=256)
+    longest_gap: int = Field(default=32, ge=1, le=256)
     """The most frames between two key views."""
 
 
@@ -125,11 +125,11 @@ class Settings(Subject):
     """The diffusion model: a hub id, a diffusers folder or a single .safetensors file."""
     sam: Path | None = None
     """An original SAM .pth file, to select with in place of SAM 2.1."""
-    device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+    device: str | None = Field(default=None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
     """cpu, cuda or mps; by default the best present."""
     precision: Literal["float32", "bfloat16", "float16"] | None = None
     """The networks' precision; by default the best for the device."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Seeds everything that is drawn at random."""
     weigh_references: bool = True
     """With several references, favour for each view those that look most like it."""
@@ -237,7 +237,8 @@ def _read_preset(name: str) -> dict[str, Any]:
     base = values.get("preset", "visctrl")
     if base not in PRESETS:
         raise VisCtrlError(f"{path} builds on preset '{base}'. Use one of {', '.join(PRESETS)}.")
-    return _merged(_read_preset(base), with_paths_from(path.parent, values))
+    named = {str(name): value for name, value in values.items()}
+    return _merged(_read_preset(base), with_paths_from(path.parent, named))
 
 
 def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import uuid
 import weakref
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,14 +41,18 @@ class Shelf:
         weakref.finalize(self, _release, hold)
 
     def __contains__(self, name: object) -> bool:
-        return self._path(name).exists()
+        # A power cut can leave a file that has its name and not yet its content.
+        return zipfile.is_zipfile(self._path(name))
 
     def get(self, name: object) -> Arrays:
         with np.load(self._path(name), allow_pickle=False) as stored:
             return dict(stored)
 
     def put(self, name: object, arrays: Arrays) -> None:
-        with _writing(self.folder.parent), tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
+        with (
+            _writing(self.folder.parent),
+            tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file,
+        ):
             try:
                 np.savez(file, allow_pickle=False, **arrays)
                 file.close()

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from editors.base import EditRequest, EditResult, Look, Matte
-from editors.filters import blur, fill, grow, luminance, masked_blur, ramp, resize, scaled, size_of, snap_to_edges
+from editors.base import EditRequest, EditResult, Look, Mask, Matte, Picture
+from editors.filters import fill, grow, luminance, masked_blur
 from editors.patch.atlas import Atlas, pinned
 from editors.patch.eyes import lost_eyes
 from editors.patch.features import Dino
-from editors.patch.finishing import busyness, in_focus_of, lit, relief_amount
+from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
 from editors.patch.fittings import find_fittings, outlined
-from editors.patch.light import shading, white_level
+from editors.patch.light import shading
 from editors.patch.matching import Matching, match_parts
 from editors.patch.palette import Swatch, make_swatches
+from editors.patch.panorama import backdrop
 from editors.patch.parts import Described
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
 
-T = dict(shade=0.9, split=25, expo=0.7, pin=12)
-DEBUG = {}
+_PIXELS_A_TOKEN = 120
+_FEWEST_TOKENS = 256
+_PINNING = 12.0
+"""How firmly a congruent reference is held in its place, against guides whose variance is about 1."""
 
 
 class PatchEditor:
@@ -34,55 +36,59 @@ class PatchEditor:
         return 1.0
 
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
-        return [self._edit(request) for request in requests]
+        return [EditResult(self._edit(request)) for request in requests]
 
     @cached_property
     def _swatches(self) -> list[Swatch]:
         return make_swatches(self._look.references, self._dino, self._settings.tokens)
 
-    def _edit(self, request: EditRequest) -> EditResult:
-        source, mask, settings = request.source, request.mask, self._settings
-        if not mask.any() or self._look.strength == 0:
-            return EditResult(source)
-        subject = Described.of(source, mask, self._dino, min(max(mask.size // 120, 256), settings.tokens))
+    def _edit(self, request: EditRequest) -> Picture:
+        source, mask, settings, strength = request.source, request.mask, self._settings, self._look.strength
+        start = source if request.start is None else request.start
+        settled = np.zeros_like(mask) if request.settled is None else request.settled
+        if strength == 0 or not (mask & ~settled).any():
+            return np.where(settled[..., None], start, source)
+        count = min(max(mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), settings.tokens)
+        subject = Described.of(source, mask, self._dino, count)
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
-        fittings = find_fittings(subject, matching) & (settings.keep_fittings and matching.congruence < 0.5)
-        kept = outlined(fittings, subject)
+        in_one_piece = matching.congruence >= 0.5
+        fittings = find_fittings(subject, matching) & (settings.keep_fittings and not in_one_piece)
 
-        light, fine = shading(source, mask)
-        broad = masked_blur(light, mask, subject.extent / T["split"])
-        exposure = np.clip(white_level(source) / max(0.1, np.mean([each.white for each in matching.swatches])), 0.5, 2.2)
-        gain = np.float32(exposure ** T["expo"]) * np.exp(np.float32(settings.shading * T["shade"]) * broad)
-        start = None
-        if request.start is not None:
-            start = np.clip(source + (request.start - source) / self._look.strength, 0, 1) / gain[..., None]
-
-        # Beside settled pixels, patches must be free to continue them.
-        pinning = T["pin"] * matching.congruence * (1 if request.settled is None else 0.15)
-        atlas = Atlas(matching.swatches, [zoom * settings.scale for zoom in matching.zooms], pinning)
-        guides = pinned(subject, matching.matched(lambda each: each.guides), pinning)
-        guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
-        # What lies under a kept part is made of the coat around it, so that no second wheel peeps out.
-        coat = subject.inside & ~grow(fittings, 1)
-        if coat.any():
-            guides = fill(guides, coat)
-        paint = synthesise(Brief(mask, luminance(source), guides, guess, start, request.settled), atlas, request.seed)
-
-        # The subject's own print or clouds can't be told from relief, and a piece laid on whole needs none.
-        relief = (light - broad + fine) * np.float32(1 - 0.8 * matching.congruence)
-        wanted = float(np.mean([busyness(each.described.picture, each.mask) for each in matching.swatches]))
-        amount = relief_amount(paint * gain[..., None], relief, self._new(request), wanted)
+        broad, relief = _light_on(subject, matching)
+        gain = exposure(source, matching.swatches) * np.exp(np.float32(settings.shading) * broad)
+        full_start = np.clip(source + (start - source) / np.float32(strength), 0, 1)
+        paint = self._paint(subject, matching, fittings, full_start / gain[..., None], settled, request.seed)
+        amount = relief_amount(paint * gain[..., None], relief, mask & ~settled, matching.swatches)
         picture = in_focus_of(source, lit(paint, gain * np.exp(np.float32(settings.shading * amount) * relief)), mask)
-        if matching.congruence < 0.5:
-            kept = np.maximum(kept, lost_eyes(subject, picture))
-        picture = source + (self._look.strength * (1 - kept))[..., None] * (picture - source)
-        if request.start is not None and request.settled is not None:
-            picture = np.where(request.settled[..., None], request.start, picture)
-        DEBUG.update(paint=paint, light=np.exp(light + fine) * 0.5, kept=kept, cong=matching.congruence,amount=amount, exposure=exposure)
-        return EditResult(np.clip(picture, 0, 1))
+        picture = joined(picture, full_start, settled, mask)
 
-    def _new(self, request):
-        if request.settled is None or not (request.mask & ~request.settled).any():
-            return request.mask
-        return request.mask & ~request.settled
+        kept = outlined(fittings, subject)
+        if not in_one_piece:
+            kept = np.maximum(kept, lost_eyes(subject, matching.kinship, picture))
+        return np.where(settled[..., None], start, source + (strength * (1 - kept))[..., None] * (picture - source))
+
+    def _paint(
+        self, subject: Described, matching: Matching, fittings: Mask, start: Picture, settled: Mask, seed: int
+    ) -> Picture:
+        zooms = [zoom * self._settings.scale for zoom in matching.zooms]
+        if matching.congruence >= 0.5 and (scenery := matching.swatches[0]).is_scenery:
+            return backdrop(scenery.paint[scenery.described.box], zooms[0], subject.mask, start, settled)
+        # Beside settled pixels, patches must be free to continue them sideways, as when a can turns.
+        pinning = np.float32(_PINNING * matching.congruence) * np.array([not settled.any(), 1], np.float32)
+        atlas = Atlas(matching.swatches, zooms, pinning)
+        guides = pinned(subject, matching.matched(lambda each: each.guides), pinning)
+        # What lies under a fitting is made of the coat around it, so that no second wheel peeps out.
+        if fittings.any() and (coat := subject.inside & ~grow(fittings, 1)).any():
+            guides = fill(guides, coat)
+        guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
+        return synthesise(Brief(subject.mask, luminance(subject.picture), guides, guess, start, settled), atlas, seed)
+
+
+def _light_on(subject: Described, matching: Matching) -> tuple[Matte, Matte]:
+    """The logarithms of the broad light and of the relief."""
+    light, fine = shading(subject.picture, subject.mask)
+    broad = masked_blur(light, subject.mask, subject.extent / 25)
+    # A can's print or a sky's clouds can't be told from light, and a piece laid on whole brings its own.
+    trust = np.float32(1 - 0.9 * matching.congruence)
+    return np.float32(0.9) * trust * broad, trust * (light - broad + fine)

@@ -11,11 +11,12 @@ from editors.patch.parts import Described
 _EXTENT = 200
 """The subject's size, as the side of a square of its area, at which eyes are sought."""
 _SIGMAS = (1.6, 2.4, 3.6)
-T = dict(dark=0.14, uniq=1.0, lost=0.5)
+_DARK_ENOUGH = 0.14
 
 
-def lost_eyes(subject: Described, edited: Picture) -> Matte:
-    """Where the source has a round dark spot that is a part of its own, and the edit has none."""
+def lost_eyes(subject: Described, kinship: np.ndarray, edited: Picture) -> Matte:
+    """Where the source has a round dark spot that is a part of its own, in a face that the reference has too, and the
+    edit has none."""
     size = size_of(subject.mask)
     working = scaled(size, min(1.0, _EXTENT / subject.extent))
     inside = core(resize(subject.mask, working), 3)
@@ -28,8 +29,9 @@ def lost_eyes(subject: Described, edited: Picture) -> Matte:
     is_eye = (strongest == cv2.dilate(strongest, nearby)) & inside
     # Eyes and a nose stand out from all other spots.
     crowd = np.sort(strongest[is_eye])[::-1][6:7].sum()
-    is_eye &= (strongest > max(T["dark"], 1.5 * crowd)) & (company < T["uniq"])
-    is_lost = cv2.dilate(after.max(0), nearby) < T["lost"] * np.minimum(strongest, 2 * T["dark"])
+    is_eye &= (strongest > max(_DARK_ENOUGH, 1.5 * crowd)) & (company < 1)
+    is_eye &= resize(subject.spread(kinship[:, None])[..., 0], working) > 0.55
+    is_lost = cv2.dilate(after.max(0), nearby) < 0.5 * np.minimum(strongest, 2 * _DARK_ENOUGH)
     cover = np.zeros(working[::-1], np.float32)
     for y, x in np.argwhere(is_eye & is_lost):
         radius = 1.5 * _SIGMAS[before[:, y, x].argmax()]
@@ -46,4 +48,3 @@ def _dark_spots(picture: Picture) -> np.ndarray:
         xx, xy, yy = (cv2.Sobel(smooth, cv2.CV_32F, 2 - order, order, scale=0.25) for order in range(3))
         spots.append(sigma**2 * ((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)))
     return np.stack(spots)
-DEBUG={}

@@ -1,31 +1,36 @@
 """Making new paint belong to its picture: the scene's light, the subject's relief, and the lens's focus."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, luminance, masked_blur, resize, scaled, size_of
-from editors.patch.light import core
+from editors.filters import blur, depth, fill, luminance, masked_blur
+from editors.patch.light import busyness, core, white_level
+from editors.patch.palette import Swatch
 
-T = dict(want=1.0, least=0.3, most=1.3, crisp=1.25)
-_JUDGED_EXTENT = 150
-
-
-def busyness(picture: Picture, mask: Mask) -> float:
-    """The mean gradient on a subject, at one size for all subjects."""
-    size = scaled(size_of(mask), min(1.0, _JUDGED_EXTENT / np.sqrt(np.count_nonzero(mask))))
-    small, inside = resize(luminance(picture), size), core(resize(mask, size), 2)
-    slopes = [np.diff(small, axis=axis, append=small.take([-1], axis)) for axis in (0, 1)]
-    return float(np.hypot(*slopes)[inside].mean())
+_RELIEF_RANGE = 0.3, 1.6
+_SHARPEST = 1.25
+"""How much sharper than the source an edit may be."""
 
 
-def relief_amount(paint: Picture, relief: Matte, mask: Mask, wanted: float) -> float:
+def exposure(source: Picture, swatches: Sequence[Swatch]) -> np.float32:
+    """Halfway from the references' exposure to the scene's, short of burning out their brightest paint."""
+    ratio = white_level(source) / max(0.1, np.mean([each.white for each in swatches]))
+    headroom = 0.95 / max(0.1, *(each.brightest for each in swatches))
+    return np.float32(np.clip(np.sqrt(ratio), 0.7, np.clip(headroom, 1, 1.5)))
+
+
+def relief_amount(paint: Picture, relief: Matte, mask: Mask, swatches: Sequence[Swatch]) -> float:
     """How much of the subject's own relief makes the coat as busy as the reference's.
 
     Smooth paint needs all of it to keep its panels and highlights; on feathers or fur it would be there twice.
     """
+    wanted = float(np.mean([each.busyness for each in swatches]))
     bare, full = (busyness(paint * np.exp(amount * relief)[..., None], mask) ** 2 for amount in (0, 1))
-    missing = max(0.0, (T["want"] * wanted) ** 2 - bare)
-    return float(np.clip(np.sqrt(missing / max(full - bare, 1e-9)), T["least"], T["most"]))
+    missing = max(0.0, 0.9 * wanted**2 - bare)
+    # A bold pattern hides the form beneath it, and needs relief for that reason.
+    return float(np.clip(max(np.sqrt(missing / max(full - bare, 1e-9)), 20 * wanted), *_RELIEF_RANGE))
 
 
 def lit(paint: Picture, gain: Matte) -> Picture:
@@ -36,11 +41,26 @@ def lit(paint: Picture, gain: Matte) -> Picture:
     return np.minimum(picture / (1 + excess) + excess, 1)
 
 
+def joined(picture: Picture, start: Picture, settled: Mask, mask: Mask) -> Picture:
+    """New paint, tinted near settled pixels so that it meets them without a step."""
+    new = mask & ~settled
+    seam = settled & mask & (depth(~new) <= 3)
+    if not seam.any():
+        return picture
+    reach = np.sqrt(np.count_nonzero(mask)) / 30
+    step = fill(masked_blur(start - picture, seam, reach), seam)
+    # A step is the eye's only clue on a plain surface, and is lost in a pattern.
+    plainness = np.exp(-masked_blur(np.abs(luminance(picture) - blur(luminance(picture), 3)), new, 2 * reach) / 0.03)
+    return np.clip(
+        picture + (plainness * np.exp(-depth(~settled) / (5 * reach)))[..., None] * step, 0, 1, dtype=np.float32
+    )
+
+
 def in_focus_of(source: Picture, picture: Picture, mask: Mask) -> Picture:
     """Soften the picture where it is much sharper than the lens, the shutter or the codec left the source."""
     inside, reach = core(mask, 3), np.sqrt(np.count_nonzero(mask)) / 10
     softer = blur(picture, 1.1)
-    allowed = T["crisp"] * _sharpness(source, inside, reach)
+    allowed = _SHARPEST * _sharpness(source, inside, reach)
     sharp, soft = _sharpness(picture, inside, reach), _sharpness(softer, inside, reach)
     share = np.clip((sharp - allowed) / np.maximum(sharp - soft, 1e-3), 0, 1)
     return picture + share[..., None] * (softer - picture)

@@ -16,30 +16,33 @@ _EXTENT = 260
 """The subject's size, as the side of a square of its area, at which fittings are outlined."""
 _SMALLEST = 0.025
 """As a share of the subject. Patches reproduce smaller parts, such as eyes and noses, whole."""
-T = dict(same=0.12, off=0.5, own=0.2, hue=0.22, intricate=0.012, spread=0.12, its=2, lo=0.1, hi=0.6)
+_SAME_PART = 0.12
+_LEAST_DETAIL = 0.012
+"""Below this, a part is plain, like a white paw, and loses nothing by being repainted."""
 
 
 def find_fittings(subject: Described, matching: Matching) -> Mask:
     """A grid of the tokens that should keep the source's pixels."""
-    same_part = subject.same_part(T["same"])
+    same_part = subject.same_part(_SAME_PART)
     off_coat = same_part @ matching.matched(lambda each: each.off_coat) / same_part.sum(1)
     candidates = np.zeros_like(subject.inside)
     # Glass and chrome take any brightness, so only the hue has to agree.
-    hue_gap = same_part @ (matching.matched(lambda each: each.finish) - matching.finish)[:, 1:3] / same_part.sum(1)[:, None]
-    same_hue = np.linalg.norm(hue_gap, axis=1) < T["hue"]
-    candidates[subject.inside] = (off_coat > T["off"]) & same_hue & (matching.kinship > 0.4)
+    hue_gap = (
+        same_part @ (matching.matched(lambda each: each.finish) - matching.finish)[:, 1:3] / same_part.sum(1)[:, None]
+    )
+    same_hue = np.linalg.norm(hue_gap, axis=1) < 0.22
+    candidates[subject.inside] = (off_coat > 0.5) & same_hue & (matching.kinship > 0.4)
     regions, count = ndimage.label(ndimage.binary_fill_holes(candidates) & subject.inside)
 
     working = _working_size(subject)
     grey = luminance(resize(subject.picture, working))
     detail = np.abs(grey - blur(grey, 1.5))
     regions_at_pixels = cv2.resize(regions, working, interpolation=cv2.INTER_NEAREST)
-    DEBUG.update(off=subject.spread(np.column_stack([off_coat,np.linalg.norm(hue_gap, axis=1)*2,0*off_coat])))
     kept = [
         number
         for number in range(1, count + 1)
-        if (own := regions[subject.inside] == number).mean() > _SMALLEST
-        and np.median(detail[regions_at_pixels == number]) > T["intricate"]
+        if np.mean(regions[subject.inside] == number) > _SMALLEST
+        and np.median(detail[regions_at_pixels == number]) > _LEAST_DETAIL
     ]
     return np.isin(regions, kept)
 
@@ -49,7 +52,9 @@ def outlined(fittings: Mask, subject: Described) -> Matte:
     if not fittings.any():
         return np.zeros(subject.mask.shape, np.float32)
     working = _working_size(subject)
-    cover = resize(subject.spread(_completed(fittings[subject.inside], subject)[:, None])[..., 0], working, cv2.INTER_CUBIC)
+    cover = resize(
+        subject.spread(_completed(fittings[subject.inside], subject)[:, None])[..., 0], working, cv2.INTER_CUBIC
+    )
     # The square root spreads the darks, where tyres and windows meet dark paint.
     guide = np.sqrt(resize(subject.picture, working))
     for _ in range(3):
@@ -59,14 +64,13 @@ def outlined(fittings: Mask, subject: Described) -> Matte:
 
 def _completed(chosen: np.ndarray, subject: Described) -> np.ndarray:
     """Spread the choice among tokens of the same part, so that a wheel is kept whole and its arch is not."""
-    affinity = subject.same_part(T["spread"])
+    affinity = subject.same_part(_SAME_PART)
     affinity /= affinity.sum(1, keepdims=True)
     cover = chosen.astype(np.float32)
-    for _ in range(T["its"]):
-        cover = ramp(affinity @ cover, T["lo"], T["hi"])
+    for _ in range(2):
+        cover = ramp(affinity @ cover, 0.1, 0.6)
     return cover
 
 
 def _working_size(subject: Described) -> tuple[int, int]:
     return scaled(size_of(subject.mask), min(1.0, _EXTENT / subject.extent))
-DEBUG={}

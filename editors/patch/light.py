@@ -11,7 +11,9 @@ _DARKEST = 0.06
 """Added to brightness before its logarithm is taken: below it there is mostly noise."""
 _EXTENT = 150
 """The subject's size, as the side of a square of its area, at which light is told from paint."""
-T = dict(c0=0.035, c1=0.07, l0=0.22, l1=0.4, spread=0.26)
+_HUE_EDGE = 0.035, 0.07
+_BRIGHTNESS_EDGE = 0.22, 0.4
+"""The slopes, in logarithms a pixel at that size, between which an edge goes from light to paint."""
 
 
 def log_brightness(picture: Picture) -> Matte:
@@ -41,7 +43,7 @@ def shading(picture: Picture, mask: Mask) -> tuple[Matte, Matte]:
         (whole - masked_blur(whole, weights, 1.2 / zoom)) * resize(is_light, size) * blur(weights.astype(np.float32), 1)
     )
     # A glossy black coat has far more contrast than the light gives a matt or a pale one.
-    return resize(_limited(smooth, inside, T["spread"]), size), _limited(relief, weights, 0.09)
+    return resize(_limited(smooth, inside, 0.28), size), _limited(relief, weights, 0.09)
 
 
 def core(mask: Mask, pixels: float) -> Mask:
@@ -57,14 +59,20 @@ def white_level(picture: Picture) -> float:
     return float(np.quantile(resize(picture, scaled(size_of(picture), min(1, 96 / max(picture.shape)))).max(-1), 0.98))
 
 
+def busyness(picture: Picture, mask: Mask) -> float:
+    """The mean gradient on a subject, at one size for all subjects."""
+    size = scaled(size_of(mask), min(1.0, _EXTENT / np.sqrt(np.count_nonzero(mask))))
+    small, inside = resize(luminance(picture), size), core(resize(mask, size), 2)
+    slopes = [np.diff(small, axis=axis, append=small.take([-1], axis)) for axis in (0, 1)]
+    return float(np.hypot(*slopes)[inside].mean())
+
+
 def _paint_edges(picture: Picture) -> Matte:
     # The median removes thin lines and highlights, which are relief.
     plain = blur(cv2.medianBlur(picture, 5), 0.7)
     logs = np.log(plain + np.float32(2 * _DARKEST))
     hue = logs - logs.mean(-1, keepdims=True)
-    edges = np.maximum(
-        ramp(_slope(hue), T["c0"], T["c1"]), ramp(_slope(log_brightness(plain)[..., None]), T["l0"], T["l1"])
-    )
+    edges = np.maximum(ramp(_slope(hue), *_HUE_EDGE), ramp(_slope(log_brightness(plain)[..., None]), *_BRIGHTNESS_EDGE))
     return blur(cv2.dilate(edges, np.ones((5, 5), np.uint8)), 0.7)
 
 
@@ -79,7 +87,7 @@ def _integrated(values: Matte, kept: Matte) -> Matte:
     down = np.diff(values, axis=0, append=values[-1:]) * kept
     divergence = np.diff(across, axis=1, prepend=0) + np.diff(down, axis=0, prepend=0)
     rows, columns = (2 * np.cos(np.pi * np.arange(count) / count) - 2 for count in values.shape)
-    stiffness = rows[:, None] + columns - (4 / _EXTENT) ** 2
+    stiffness = rows[:, None] + columns - (1.5 / _EXTENT) ** 2
     return idctn(dctn(divergence, norm="ortho") / stiffness, norm="ortho").astype(np.float32)
 
 

@@ -11,10 +11,11 @@ from editors.filters import ramp, resize, size_of, unit
 from editors.patch.palette import Swatch, finish_of
 from editors.patch.parts import Described
 
-T = dict(temp=0.03, damp=0.5, rounds=6, nb=0.5, rare=0.4, rank=0.4, busy=0.25, cong=3, z0=0.6)
+_TEMPERATURE = 0.03
+_BALANCING_ROUNDS = 6
+_NEIGHBOURS_SAY = 0.3
 _MIRROR_TOLL = 0.01
 """Writing must not come out backwards for a trifling gain."""
-DEBUG={}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     # A reference that faces the other way, or shows another side, should serve less.
     fits = np.array([each.max(1).mean() for each in similarity]) - [_MIRROR_TOLL * each.mirrored for each in swatches]
     prior = np.array(weights) * np.exp((fits - fits.max()) / 0.015)
-    congruence = _congruence(subject, swatches[prior.argmax()].described)
+    congruence = _congruence(subject, swatches[prior.argmax()])
     used = np.flatnonzero(prior >= (0.15 if congruence < 0.5 else 1) * prior.max())
     serving = [swatches[n] for n in used]
 
@@ -59,25 +60,28 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     rarity = np.concatenate([each.rarity for each in serving])
     finish, own_finish = np.vstack([each.finish for each in serving]), finish_of(subject, subject.picture)
     # An eye or a tongue goes only where the subject has one. Parts without a counterpart get coat, light for light.
-    scores = np.hstack([similarity[n] for n in used]) - T["rare"] * rarity * (1 - is_counterpart)
+    scores = np.hstack([similarity[n] for n in used]) - 0.4 * rarity * (1 - is_counterpart)
     unmatched = 1 - is_counterpart.max(1, keepdims=True)
-    scores -= T["rank"] * unmatched * np.abs(_ranks(own_finish[:, 0])[:, None] - _ranks(finish[:, 0]))
-    scores += T["busy"] * unmatched * _ranks(finish[:, 3])
+    scores -= 0.7 * unmatched * np.abs(_ranks(own_finish[:, 0])[:, None] - _ranks(finish[:, 0]))
+    scores += 0.12 * unmatched * _ranks(finish[:, 3])
     apart = subject.in_box[:, None] - np.vstack([each.described.in_box for each in serving])
-    scores -= T["cong"] * congruence * np.linalg.norm(apart, axis=-1)
+    scores -= 3 * congruence * np.linalg.norm(apart, axis=-1)
     capacity = np.concatenate([np.full(len(theirs[n]), prior[n] / len(theirs[n])) for n in used])
     capacity *= 1.01 - rarity * (1 - is_counterpart.max(0))
     shares = _balanced(scores, capacity / capacity.sum())
 
     zooms = [
-        _zoom(similarity[n], subject, each.described) ** (1 - congruence) * _stretch(subject, each.described) ** congruence
+        _zoom(similarity[n], subject, each.described) ** (1 - congruence)
+        * _stretch(subject, each.described) ** congruence
         for n, each in zip(used, serving, strict=True)
     ]
     return Matching(serving, zooms, congruence, shares, (shares * kinship).sum(1), own_finish)
 
 
-def _congruence(subject: Described, reference: Described) -> float:
-    first, second = (resize(each.mask[each.box], (48, 48)) for each in (subject, reference))
+def _congruence(subject: Described, reference: Swatch) -> float:
+    if reference.is_scenery and subject.mask.any(0).all():
+        return 1.0
+    first, second = (resize(each.mask[each.box], (48, 48)) for each in (subject, reference.described))
     return float(ramp(np.sum(first & second) / max(1, np.sum(first | second)), 0.8, 0.88))
 
 
@@ -96,7 +100,7 @@ def _with_neighbours(similarity: np.ndarray, subject: Described, reference: Desc
     support = np.zeros_like(similarity)
     for offset in ((0, 1), (1, 0), (0, -1), (-1, 0), (2, 2), (-2, 2), (2, -2), (-2, -2)):
         support += similarity[_neighbours(subject.inside, offset)][:, _neighbours(reference.inside, offset)]
-    return (1 - T["nb"]) * similarity + T["nb"] * support / 8
+    return (1 - _NEIGHBOURS_SAY) * similarity + _NEIGHBOURS_SAY * support / 8
 
 
 def _neighbours(inside: Mask, offset: tuple[int, int]) -> np.ndarray:
@@ -111,11 +115,11 @@ def _neighbours(inside: Mask, offset: tuple[int, int]) -> np.ndarray:
 def _balanced(similarity: np.ndarray, capacity: np.ndarray) -> np.ndarray:
     """Damped Sinkhorn rounds: popular tokens get dearer, so that all of the reference is used but none is forced."""
     wanted = torch.from_numpy(capacity).float().log()
-    logits = torch.from_numpy(similarity) / T["temp"] + wanted
+    logits = torch.from_numpy(similarity) / _TEMPERATURE + wanted
     price = torch.zeros_like(wanted)
-    for _ in range(T["rounds"]):
+    for _ in range(_BALANCING_ROUNDS):
         demand = (logits - price).log_softmax(1).logsumexp(0) - np.log(len(logits))
-        price = T["damp"] * (price + demand - wanted)
+        price = 0.5 * (price + demand - wanted)
     return (logits - price).softmax(1).numpy()
 
 
@@ -130,4 +134,4 @@ def _zoom(similarity: np.ndarray, subject: Described, reference: Described) -> f
     first, second = np.triu_indices(len(mutual), 1)
     own, theirs = subject.places[mutual], reference.places[best[mutual]]
     ratios = np.linalg.norm(own[first] - own[second], axis=1) / np.linalg.norm(theirs[first] - theirs[second], axis=1)
-    return float(np.clip(np.median(ratios), T["z0"] * by_area, 1.3 * by_area))
+    return float(np.clip(np.median(ratios), 0.8 * by_area, 1.3 * by_area))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from editors.base import Mask, Picture, Reference
 from editors.filters import blur, fill, luminance, masked_blur, ramp
 from editors.patch.features import Dino
-from editors.patch.light import core, shading, white_level
+from editors.patch.light import busyness, core, shading, white_level
 from editors.patch.parts import Described
 
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""
-T = dict(delight=0.4, rg=0.7, tguide=2.2)
+_FINISH_WEIGHTS = np.array([1.0, 0.6, 0.6, 1.8], np.float32)
+_OWN_LIGHT_REMOVED = 0.2
+"""Only a little: much of what looks like broad light on a reference is a pale belly or a dark back."""
 _TO_OPPONENT = np.array([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]], np.float32)
 
 
@@ -34,8 +37,24 @@ class Swatch:
     """Rows: 0 for the commonest finish, 1 for a clearly different one."""
     rarity: np.ndarray
     """Rows: 0 for a common finish, near 1 for an eye or a tongue."""
-    white: float
     mirrored: bool
+
+    @property
+    def is_scenery(self) -> bool:
+        """Whether it has no outline, but runs from one side of its photo to the other."""
+        return bool(self.described.mask[self.described.box[0]].all())
+
+    @cached_property
+    def white(self) -> float:
+        return white_level(self.described.picture)
+
+    @cached_property
+    def brightest(self) -> float:
+        return float(np.quantile(self.paint[self.mask].max(-1), 0.97))
+
+    @cached_property
+    def busyness(self) -> float:
+        return busyness(self.described.picture, self.mask)
 
 
 def finish_of(described: Described, picture: Picture) -> np.ndarray:
@@ -52,7 +71,7 @@ def make_swatches(references: Sequence[Reference], dino: Dino, tokens: int) -> l
         extent = np.sqrt(np.count_nonzero(reference.mask))
         mask = core(reference.mask, max(1.5, extent / 120))
         light = blur(shading(reference.picture, mask)[0], extent / 30)
-        paint = fill(reference.picture * np.exp(-T["delight"] * light)[..., None], mask)
+        paint = fill(reference.picture * np.exp(-_OWN_LIGHT_REMOVED * light)[..., None], mask)
         for step in (1, -1):
             picture, whole, *planes = (a[:, ::step].copy() for a in (reference.picture, reference.mask, paint, mask))
             described.append(Described.of(picture, whole, dino, tokens))
@@ -70,8 +89,8 @@ def _swatch(described: Described, paint: Picture, mask: Mask, parts: np.ndarray,
     alike = np.exp(-((finish[:, None] - finish) ** 2).sum(-1) / (2 * 0.12**2))
     commonness = alike.mean(1)
     rarity = np.clip(1 - commonness / (0.4 * commonness.max()), 0, 1)
-    guides = np.hstack([parts, finish * np.array([1.0, 0.6, 0.6, T["tguide"]]) / contrast, T["rg"] * rarity[:, None]]).astype(np.float32)
-    return Swatch(described, paint, mask, guides, finish, _off_coat(finish), rarity, white_level(described.picture), mirrored)
+    guides = np.hstack([parts, finish * _FINISH_WEIGHTS / contrast, 0.7 * rarity[:, None]]).astype(np.float32)
+    return Swatch(described, paint, mask, guides, finish, _off_coat(finish), rarity, mirrored)
 
 
 def _off_coat(finish: np.ndarray) -> np.ndarray:

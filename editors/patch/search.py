@@ -45,7 +45,7 @@ def improve(
     reach: int,
     seed: int,
 ) -> None:
-    """A forward and a backward sweep, in place. `toll` is each atlas patch's own cost, huge where it may not be used."""
+    """A forward and a backward sweep, in place. `toll` is each atlas patch's own cost, huge if it may not be used."""
     np.random.seed(seed)
     rows, columns = active.shape
     height, width = toll.shape

@@ -6,12 +6,19 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, fill, luminance, masked_blur, pixel_grid, resize, sample, scaled, size_of
+from editors.filters import blur, luminance, masked_blur, pixel_grid, resize, scaled, size_of
 from editors.patch.atlas import Atlas
 from editors.patch.search import CHANNELS, RADIUS, SIDE, improve, vote
 
 _FORBIDDEN = np.float32(1e6)
-T = dict(first=36, last=340, step=1.45, guide=0.7, structure=0.1, use=0.06, sig=1.1, fsig=1.0, edge=1.0, gdecay=0.2)
+_COARSEST, _FINEST = 36, 340
+"""The subject's size at the first and last level, as the side of a square of its area."""
+_GROWTH = 1.45
+_VOTING_SIGMA = 1.1
+"""Narrow, so that each pixel comes from few patches and stays sharp."""
+_STRUCTURE_WEIGHT = 0.18
+_OVERUSE_WEIGHT = 0.1
+"""Much more makes matches flee from round to round, and their average is mush."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +32,8 @@ class Brief:
     """A grid: the guides that each place's patch should have."""
     first_guess: np.ndarray
     """A grid: the offset from each place to its part in the atlas."""
-    start: Picture | None
-    settled: Mask | None
+    start: Picture
+    settled: Mask
 
 
 def synthesise(brief: Brief, atlas: Atlas, seed: int) -> Picture:
@@ -34,16 +41,16 @@ def synthesise(brief: Brief, atlas: Atlas, seed: int) -> Picture:
     random = np.random.default_rng(seed)
     size, extent = size_of(brief.mask), np.sqrt(np.count_nonzero(brief.mask))
     # Past the reference's own resolution there is nothing more to match.
-    finest = min(1.0, T["last"] / extent, 1.4 / np.min(atlas.zooms), 4 * T["last"] / max(size))
-    count = max(1, 1 + round(np.log(finest * extent / T["first"]) / np.log(T["step"])))
+    finest = min(1.0, _FINEST / extent, 1.4 / np.min(atlas.zooms), 4 * _FINEST / max(size))
+    count = max(1, 1 + round(np.log(finest * extent / _COARSEST) / np.log(_GROWTH)))
     offsets, level = brief.first_guess, None
     for number in range(count):
-        zoom = finest / T["step"] ** (count - 1 - number)
+        zoom = finest / _GROWTH ** (count - 1 - number)
         level = _Level(brief, atlas, zoom, offsets if level is None else level.offsets(), number)
         for round_ in range(5 if number == 0 else 3 if number < count - 2 else 2):
             level.refine(int(random.integers(2**31)), colour=0.0 if number == round_ == 0 else 1.0)
     assert level is not None
-    return level.render(atlas.paint(1.0), size, 1 / finest, T["fsig"])
+    return np.maximum(level.render(atlas.paint(1.0), size, 1 / finest, brief.start), 0)
 
 
 class _Level:
@@ -52,11 +59,9 @@ class _Level:
         self._stride = stride = 1 if number < 2 else 2
         self._reach = 32 if number < 2 else 16 if number < 4 else 4
         self._cover = cover = resize(brief.mask.astype(np.float32), self._size)
-        self._settled = np.zeros_like(cover)
-        self._start = np.zeros((*cover.shape, 3), np.float32)
-        if brief.start is not None and brief.settled is not None:
-            self._settled = resize(brief.settled.astype(np.float32), self._size)
-            self._start = resize(brief.start, self._size)
+        self._settled, self._start = (
+            resize(each, self._size) for each in (brief.settled.astype(np.float32), brief.start)
+        )
         needed = cv2.dilate(cover * (self._settled < 0.99), np.ones((SIDE, SIDE), np.uint8)) > 0
         self._active = np.ascontiguousarray(needed[::stride, ::stride])
         self._share = self._active.sum() * stride**2 / max(cover.sum(), 1)
@@ -68,12 +73,10 @@ class _Level:
         self._atlas = self._features(self._paint, _edges(luminance(self._paint), atlas_cover))
         self._structure = _edges(resize(brief.structure, self._size), cover)
 
-        pull = np.float32(np.sqrt(T["guide"] * (zoom * np.sqrt(brief.mask.sum()) / T["first"]) ** -T["gdecay"]))
+        pull = np.float32(np.sqrt(0.7 * (zoom * np.sqrt(brief.mask.sum()) / _COARSEST) ** -0.2))
         self._atlas_guides = atlas.guides(zoom) * pull
         self._guides = np.ascontiguousarray(resize(brief.guides, self._size)[::stride, ::stride]) * pull
-        self._toll = np.where(self._usable, T["edge"] * 0.3 * (1 - blur(atlas_cover, 1.5)), _FORBIDDEN).astype(
-            np.float32
-        )
+        self._toll = np.where(self._usable, 0.3 * (1 - blur(atlas_cover, 1.5)), _FORBIDDEN).astype(np.float32)
 
         centres = pixel_grid(self._size)[::stride, ::stride]
         nearest = cv2.resize(offsets, size_of(centres), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -81,13 +84,13 @@ class _Level:
         self._field = self._snapped(np.rint(centres + nearest * zoom)[..., ::-1].astype(np.int64))
 
     def refine(self, seed: int, colour: float) -> None:
-        estimate = self.render(self._paint, self._size, 1.0, T["sig"])
+        estimate = self.render(self._paint, self._size, 1.0, self._start)
         estimate += self._settled[..., None] * (self._start - estimate)
         seen = self._cover + np.float32(0.02)
-        paint_weight = seen * (colour + 3 * self._settled)
-        weights = cv2.merge([paint_weight] * 3 + [seen * np.float32(T["structure"])]) / np.float32(SIDE**2)
+        paint_weight = seen * (colour + self._settled)
+        weights = cv2.merge([paint_weight] * 3 + [seen * np.float32(_STRUCTURE_WEIGHT)]) / np.float32(SIDE**2)
         target = self._features(estimate, self._structure)
-        toll = self._toll + T["use"] * self._overuse()
+        toll = self._toll + _OVERUSE_WEIGHT * self._overuse()
         rows = [_padded(each).reshape(each.shape[0] + 2 * RADIUS, -1) for each in (target, weights)]
         atlas = self._atlas.reshape(len(self._atlas), -1)
         improve(
@@ -103,9 +106,9 @@ class _Level:
             seed,
         )
 
-    def render(self, paint: Picture, size: tuple[int, int], zoom: float, sigma: float) -> Picture:
-        total = vote(self._field, self._active, self._stride, paint, size[1], size[0], zoom, sigma)
-        return total[..., :3] / np.maximum(total[..., 3:], np.float32(1e-9))
+    def render(self, paint: Picture, size: tuple[int, int], zoom: float, elsewhere: Picture) -> Picture:
+        total = vote(self._field, self._active, self._stride, paint, size[1], size[0], zoom, _VOTING_SIGMA)
+        return np.divide(total[..., :3], total[..., 3:], out=elsewhere.copy(), where=total[..., 3:] > 0)
 
     def offsets(self) -> np.ndarray:
         """From each patch to its match, in pixels of the crop."""

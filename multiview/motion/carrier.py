@@ -54,7 +54,7 @@ class MotionCarrier:
         settled = self._at_pixels(links[0], links[0].trust, box)
         for link in links[1:]:
             trust = self._at_pixels(link, link.trust, box)
-            settled = trust + settled * (1 - trust)
+            settled = np.minimum(trust + settled, 1)
             coat = coat.mixed(self._warped(link, box, cv2.INTER_LANCZOS4), (trust + 1e-4) / (settled + 1e-4))
         self._started[index] = coat, settled
         source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)

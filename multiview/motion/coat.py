@@ -1,7 +1,7 @@
 """A key view's edit in the form in which it is carried.
 
 An edit is partly new paint and partly the source showing through: a fold, a highlight, a wheel that was left alone.
-Only the paint is warped. The rest is taken afresh from each frame, so it never drifts and keeps moving as it was filmed.
+Only the paint is warped. The rest is taken afresh from each frame, so it never drifts and moves as it was filmed.
 """
 
 from dataclasses import dataclass
@@ -101,4 +101,6 @@ def _reach(edited: Mask, tracked: Mask, spared: Mask, solid: Mask) -> np.ndarray
     # What was added beside the subject stays attached to it, wherever the outline then runs.
     added = grow(edited & ~tracked, 4) & edited
     on_subject = fill(edited.astype(np.float32), tracked)
-    return np.dstack([on_subject, added.astype(np.float32), fill(blur(spared.astype(np.float32), 0.8), shrink(solid, 2))])
+    return np.dstack(
+        [on_subject, added.astype(np.float32), fill(blur(spared.astype(np.float32), 0.8), shrink(solid, 2))]
+    )

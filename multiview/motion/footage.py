@@ -1,6 +1,6 @@
 """The motion stage: the subject's surroundings in each frame, and the flow between them.
 
-Motion is smooth, so it lives on a grid of cells that are several pixels wide. Its cost is then the same at any resolution.
+Motion is smooth, so it lives on a grid of cells that are several pixels wide. It then costs the same at any size.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from jaxtyping import Float32, UInt8
 
 from editors.base import Mask, Matte
 from editors.filters import fill, pixel_grid, resize, sample, shrink
+from editors.flow import dense_flow
 from multiview.carrier import Target
 from multiview.geometry import Box, extended
 from multiview.subjects.cuts import is_cut, thumbnail
@@ -25,7 +26,6 @@ _FLOW_SIDE = 520
 _MARGIN = 12
 """Cells kept around the subject."""
 _SHIFT_STEPS = 32
-_SMALLEST_FOR_FLOW = 32
 
 
 @dataclass(frozen=True)
@@ -103,16 +103,6 @@ def flow_between(origin: Glimpse, destination: Glimpse) -> Shift:
     lands_inside = sample(destination.mask.astype(np.float32), origin.places(shift, destination)) > 0.5
     trusted = shrink(origin.mask, 1) & lands_inside
     return fill(shift, trusted if trusted.any() else origin.mask)
-
-
-def dense_flow(first: np.ndarray, second: np.ndarray) -> Shift:
-    """In pixels, between two grey pictures of one size."""
-    height, width = first.shape
-    # DIS fails on pictures smaller than a few of its patches, or much longer than wide.
-    least = max(_SMALLEST_FOR_FLOW, max(height, width) // 4)
-    box, room = Box(0, 0, width, height), Box(0, 0, max(width, least), max(height, least))
-    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    return dis.calc(*(np.ascontiguousarray(extended(each, box, room)) for each in (first, second)), None)[box.slices]
 
 
 def pack_shift(shift: Shift) -> np.ndarray:

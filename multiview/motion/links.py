@@ -62,6 +62,8 @@ def chain(footage: Footage, key: int, strain: Strain | None, indices: Iterable[i
         agreement, gain = compare(here, origin, shift)
         # One doubtful frame should not make a texture blink.
         trust = 0.6 * agreement * _tolerable(now) + 0.4 * sample(trust, places)
+        # But what has come in over the picture's edge has no paint at all.
+        trust *= cv2.remap(np.ones_like(origin.grey), here.places(shift, origin), None, cv2.INTER_LINEAR)
         yield Link(key, here.box, shift, trust, gain), now
         previous = index
 
@@ -97,4 +99,5 @@ def _tolerable(strain: Strain) -> Matte:
     """Texture that is pulled apart smears; squeezed texture only looks foreshortened, so it may go further."""
     a, b, c, d = cv2.split(strain)
     turning, shearing = cv2.magnitude(a + d, c - b) / 2, cv2.magnitude(a - d, c + b) / 2
-    return ramp(turning - shearing, 0.42, 0.6) * ramp(turning + shearing, 3.2, 2.4)
+    least, most = turning - shearing, turning + shearing
+    return ramp(least, 0.45, 0.62) * ramp(most, 3.2, 2.4) * ramp(most / np.maximum(least, 0.01), 2.9, 2.1)

@@ -9,6 +9,7 @@ from collections import deque
 from dataclasses import replace
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from editors.base import Matte
@@ -20,13 +21,13 @@ from multiview.motion.recall import Memory, recall
 from multiview.store import Arrays, Shelf
 
 _REMEMBERED = 5
-"""Recent key views that a new one may recall; the first of its shot is remembered too."""
+"""Recent key views that a new one may recall; the first of its shot and the last whole one are remembered too."""
 _NEGLIGIBLE = 0.2
 """At the end of a shot, this fraction of the usual unseen share is not worth one more key view."""
 
 
 def make_plan(footage: Footage, target: Target) -> tuple[list[list[int]], Shelf]:
-    """The key views in chains that don't depend on each other, each in the order of editing, and every frame's links."""
+    """The key views in chains that don't depend on each other, each in editing order, and every frame's links."""
     seeds = target.painted or (target.anchor,)
     shelf = target.run.store.shelf("plan", footage.key, seeds, target.run.settings.key_views)
     stored = shelf.fetch("keys", lambda: _Planner(footage, target, shelf).plan(seeds))
@@ -39,7 +40,7 @@ class _Planner:
         self._count, self._settings = len(target.views), target.run.settings.key_views
         self._shot_of: dict[int, int] = {}
         self._shot = self._done = 0
-        self._first: list[Memory] = []
+        self._lasting: dict[str, Memory] = {}
         self._recent: deque[Memory] = deque(maxlen=_REMEMBERED)
 
     def plan(self, seeds: tuple[int, ...]) -> Arrays:
@@ -103,15 +104,21 @@ class _Planner:
     def _add_key(self, index: int, parent: Link | None) -> Matte:
         """Returns how much of each cell is the parent's edit."""
         glimpse = self._footage.glimpse(index)
+        earlier = {each.index: each for each in (*self._lasting.values(), *self._recent)}
+        memory = self._remember(index)
         entry: Arrays = {}
         kept = np.zeros_like(glimpse.grey)
         if parent:
-            kept = _settled(parent.trust, glimpse.mask)
+            kept, origin = _settled(parent.trust, glimpse.mask), earlier.pop(parent.key)
+            born = sample(origin.born, glimpse.places(parent.shift, origin.glimpse), cv2.INTER_NEAREST)
+            np.copyto(memory.born, born, where=kept > 0.5)
+        if found := recall(memory, list(earlier.values())):
+            recalled = _settled(found[0].trust, glimpse.mask)
+            np.copyto(memory.born, found[1], where=recalled > 0.5)
+            kept *= 1 - recalled
+            entry |= replace(found[0], trust=recalled).packed("recalled")
+        if parent:
             entry |= replace(parent, trust=kept).packed("parent")
-        earlier = [each for each in (*self._first, *self._recent) if not parent or each.index != parent.key]
-        recalled = recall(self._remember(index), glimpse.mask & (kept < 0.5), earlier)
-        if recalled:
-            entry |= replace(recalled, trust=_settled(recalled.trust, glimpse.mask)).packed("recalled")
         self._shot_of[index] = self._shot
         self._put(index, entry)
         return kept
@@ -133,12 +140,17 @@ class _Planner:
             self._put(frames[step], first.packed("behind") | replace(ahead, trust=blur(share, 1.0)).packed("ahead"))
 
     def _begin_shot(self, index: int) -> None:
-        self._shot, self._first = index, []
+        self._shot, self._lasting = index, {}
         self._recent.clear()
 
     def _remember(self, index: int) -> Memory:
-        memory = Memory(index, self._footage.glimpse(index))
-        (self._recent if self._first else self._first).append(memory)
+        glimpse = self._footage.glimpse(index)
+        memory = Memory(index, glimpse, np.full_like(glimpse.grey, self._done))
+        self._recent.append(memory)
+        self._lasting.setdefault("first", memory)
+        # Slivers of a subject that is going behind something must not crowd out the last full sight of it.
+        if glimpse.mask.sum() >= 0.9 * self._lasting.get("whole", memory).glimpse.mask.sum():
+            self._lasting["whole"] = memory
         return memory
 
     def _put(self, index: int, entry: Arrays) -> None:
@@ -149,5 +161,8 @@ class _Planner:
 
 def _settled(trust: Matte, mask: np.ndarray) -> Matte:
     """Trust as a decision, without crumbs too small to be worth keeping, and with a soft edge."""
-    sure = fill(trust, mask) > 0.6
-    return blur(grow(shrink(sure, 2), 2).astype(np.float32), 0.7)
+    crumb = max(2.0, np.sqrt(np.count_nonzero(mask)) / 20)
+    # Patching pinholes, key view after key view, would turn a pattern into gravel.
+    trust = fill(trust, mask)
+    sure = (blur(trust, crumb / 2) > 0.62) & (trust > 0.02)
+    return blur(grow(shrink(sure, crumb), crumb - 1).astype(np.float32), 0.6)

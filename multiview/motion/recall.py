@@ -1,14 +1,15 @@
 """Recognising a piece of the subject that an earlier key view showed, after it was hidden or turned away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from editors.base import Mask
+from editors.base import Matte
 from editors.filters import blur, fill, masked_blur, pixel_grid, ramp, resize, sample, size_of
-from multiview.motion.footage import Glimpse, Shift, dense_flow
+from editors.flow import dense_flow
+from multiview.motion.footage import Glimpse, Shift
 from multiview.motion.links import Link, compare
 
 _FEWEST_MATCHES = 6
@@ -20,6 +21,8 @@ _LEAST_GAIN = 0.02
 class Memory:
     index: int
     glimpse: Glimpse
+    born: Matte
+    """For each cell, when its paint was made, counted in planned frames. The planner fills it in."""
 
     @cached_property
     def landmarks(self) -> tuple[np.ndarray, np.ndarray | None]:
@@ -29,14 +32,25 @@ class Memory:
         return np.array([point.pt for point in points], np.float32).reshape(-1, 2), descriptors
 
 
-def recall(here: Memory, missing: Mask, earlier: list[Memory]) -> Link | None:
-    """The link to the earlier key view that shows most of what is missing, trusted only where it surely does."""
-    least = _LEAST_GAIN * np.count_nonzero(here.glimpse.mask)
-    if np.count_nonzero(missing) < least:
-        return None
-    links = [_align(here, memory, guess) for memory in earlier if (guess := _rough_map(here, memory)) is not None]
-    best = max(links, key=lambda link: link.trust[missing].sum(), default=None)
-    return best if best and best.trust[missing].sum() >= least else None
+def recall(here: Memory, earlier: list[Memory]) -> tuple[Link, Matte] | None:
+    """The link to the key view with most paint older than this one's, trusted only there, and that paint's age.
+
+    Older paint wins even over settled pixels: the first sliver to come out from behind a tree is too small to
+    recognise and gets new paint, which is put right as soon as enough shows.
+    """
+    mask = here.glimpse.mask
+    best, most = None, _LEAST_GAIN * np.count_nonzero(mask)
+    for memory in earlier:
+        if np.count_nonzero(mask & (here.born > memory.born.max())) < most:
+            continue
+        if (guess := _rough_map(here, memory)) is None:
+            continue
+        link = _align(here, memory, guess)
+        born = sample(memory.born, here.glimpse.places(link.shift, memory.glimpse), cv2.INTER_NEAREST)
+        trust = link.trust * (born < here.born)
+        if trust[mask].sum() > most:
+            best, most = (replace(link, trust=trust), born), trust[mask].sum()
+    return best
 
 
 def _rough_map(here: Memory, there: Memory) -> np.ndarray | None:

@@ -29,7 +29,9 @@ def prominent_subject(frame: Frame, dino: Dino, segmenter: Segmenter) -> Mask:
     drafts = [each for box, points in prompts for each in segmenter.candidates(frame, box, points, ())]
     # SAM is sure of an object only once it is given that object's own box.
     boxes = {Box.around(without_specks(mask)) for mask, _ in drafts if 0.02 < mask.mean() < 0.9}
-    return max(drafts + [each for box in sorted(boxes) for each in segmenter.candidates(frame, box, (), ())], key=merit)[0]
+    return max(
+        drafts + [each for box in sorted(boxes) for each in segmenter.candidates(frame, box, (), ())], key=merit
+    )[0]
 
 
 def _attended_region(tokens: Tokens, attention: Matte) -> Mask:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from editors.base import Mask
+from editors.errors import VisCtrlError
 from editors.filters import resize, size_of
 from multiview import models
 from multiview.carrier import Masks
@@ -16,12 +17,14 @@ from multiview.selection import read_mask
 from multiview.settings import Subject
 from multiview.store import Shelf, digest
 from multiview.subjects.cuts import is_cut, thumbnail
+from multiview.subjects.scenery import to_the_skyline
 from multiview.views import Frame, Views
 
 SEGMENT = 48
 """Views followed by one tracker. A segment starts from stored masks alone, so a resumed job equals an unbroken one."""
-_SAME_SUBJECT = 0.6
-"""The least cosine between mean DINOv2 tokens at which something seen after a cut is taken for the subject."""
+_SAME_SUBJECT = 0.74
+"""The least cosine between mean DINOv2 tokens at which something seen after a cut is taken for the subject.
+A cow or a horse scores up to 0.7 against a camel; one animal seen from two sides scores 0.8 or more."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], ru
         def read(index: int) -> Mask:
             return selected[index] if index in selected else read_mask(paths[index], views.size(index), run)
 
+        if not any(read(index).any() for index in range(len(views))):
+            raise VisCtrlError(f"All masks in {subject.mask} are empty. Paint the subject white in them.")
         return LazyMasks(digest((paths, selected)), len(views), read)
     if all(mask.all() for mask in selected.values()):
         return LazyMasks("whole", len(views), lambda index: np.ones(views.size(index)[::-1], bool))
@@ -78,33 +83,34 @@ def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run)
             if all(index in shelf for index in segment):
                 yield from segment
                 continue
-            for index, mask in zip(segment, _follow(views, mark, segment, shelf, run), strict=True):
-                shelf.put(index, pack_mask(mask))
+            for index, (mask, in_doubt) in zip(segment, _follow(views, mark, segment, shelf, run), strict=True):
+                shelf.put(index, pack_mask(mask) | {"in_doubt": np.array(in_doubt)})
                 yield index
 
 
-def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[Mask]:
+def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[tuple[Mask, bool]]:
+    """Each view's mask, and whether the subject has yet to be found again after a cut."""
     from multiview.subjects.follower import Follower
 
     previous = segment.start - segment.step
     seen = {index: (views.frame(index), unpack_mask(shelf.get(index))) for index in (mark, previous)}
     if not seen[mark][1].any():
-        yield from (np.zeros(views.size(index)[::-1], bool) for index in segment)
+        yield from ((np.zeros(views.size(index)[::-1], bool), False) for index in segment)
         return
     follower = Follower(models.tracker(run), [each for each in seen.values() if each[1].any()], run.compute)
-    before, in_doubt = seen[previous][0], not seen[previous][1].any()
+    before, in_doubt = seen[previous][0], bool(shelf.get(previous).get("in_doubt"))
     likeness = None
     for index in segment:
         frame = views.frame(index)
         in_doubt = in_doubt or is_cut(thumbnail(before), thumbnail(frame))
         if in_doubt:
             follower.forget()
-        mask = follower.follow(frame)
+        mask = to_the_skyline(frame, follower.follow(frame))
         # In a new shot SAM readily settles on something else.
         if in_doubt and mask.any():
             likeness = _appearance(*seen[mark], run) if likeness is None else likeness
             in_doubt = float(_appearance(frame, mask, run) @ likeness) < _SAME_SUBJECT
-        yield np.zeros_like(mask) if in_doubt else mask
+        yield np.zeros_like(mask) if in_doubt else mask, in_doubt
         before = frame
 
 

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from editors.base import EditRequest, Look, Reference
+from editors.devices import choose_compute
+from editors.filters import luminance, shrink
+from editors.patch.editor import PatchEditor
+from editors.patch.features import load_dino
+from editors.patch.light import shading
+from editors.patch.settings import PatchSettings
+from scenes.media.io import open_clip
+from scenes.media.pictures import list_pictures, read_mask, read_picture
+
+Y, X = np.mgrid[-80:80, -80:80].astype(np.float32)
+BODY = (np.abs(X) / 75) ** 1.2 + (np.abs(Y) / 70) ** 1.2 < 1
+DISC = np.hypot(X, Y) < 70
+BACKDROP = np.float32([0.1, 0.9, 0.1])
+
+
+def on_backdrop(colours, mask):
+    return np.where(mask[..., None], colours, BACKDROP).astype(np.float32)
+
+
+def striped(colour):
+    return Reference(on_backdrop(np.where((X // 8 % 2 == 0)[..., None], colour, 0.05), DISC), DISC)
+
+
+def editor(*references, strength=1.0, **settings):
+    dino = load_dino("facebook/dinov2-small", choose_compute())
+    return PatchEditor(dino, Look(references, strength), PatchSettings(**{"tokens": 256} | settings))
+
+
+def edited(editor, source, mask=BODY, **request):
+    return editor.edit([EditRequest(source, mask, **request)])[0].picture
+
+
+GREY = on_backdrop(0.6, BODY)
+BLUE, RED = striped((0.1, 0.1, 0.9)), striped((0.9, 0.1, 0.1))
+
+
+def test_the_pattern_arrives_sharp_and_without_the_references_background():
+    picture = edited(editor(BLUE), GREY)
+    blue = picture[shrink(BODY, 4), 2]
+    assert np.mean(blue > 0.65) > 0.25 and np.mean(blue < 0.25) > 0.25
+    assert np.mean((blue > 0.3) & (blue < 0.6)) < 0.25
+    assert picture[BODY, 1].max() < 0.3
+
+
+def test_a_seed_repeats_and_a_batch_equals_its_requests():
+    requests = [EditRequest(GREY, BODY, seed) for seed in (1, 2)]
+    together = [result.picture for result in editor(BLUE).edit(requests)]
+    assert np.array_equal(together[1], edited(editor(BLUE), GREY, seed=2))
+    assert not np.array_equal(*together)
+
+
+def test_strength_moves_the_subject_steadily():
+    moved = [np.abs(edited(editor(BLUE, strength=amount), GREY) - GREY)[BODY].mean() for amount in (0, 0.25, 0.5, 1)]
+    assert moved == pytest.approx(np.multiply([0, 0.25, 0.5, 1], moved[-1]), abs=1e-4) and moved[-1] > 0.3
+
+
+def test_weights_choose_among_references():
+    both = editor(BLUE, RED)
+    strongest = [edited(both, GREY, weights=weights)[BODY].mean(0).argmax() for weights in ((0.99, 0.01), (0.01, 0.99))]
+    assert strongest == [2, 0]
+
+
+def test_settled_pixels_stay_and_the_rest_is_painted():
+    start, settled = edited(editor(BLUE), GREY, seed=5), BODY & (X < 0)
+    picture = edited(editor(BLUE), GREY, start=np.where(settled[..., None], start, GREY), settled=settled)
+    assert np.array_equal(picture[settled], start[settled])
+    assert picture[BODY & ~settled, 0].mean() < 0.2
+
+
+def test_the_scenes_light_falls_on_the_new_coat():
+    plain = Reference(on_backdrop((0.7, 0.5, 0.2), DISC), DISC)
+    brightness = luminance(edited(editor(plain), on_backdrop((0.5 + X / 250)[..., None], BODY)))
+    assert brightness[BODY & (X > 30)].mean() > 1.25 * brightness[BODY & (X < -30)].mean()
+
+
+def test_an_old_pattern_is_not_taken_for_light():
+    patches = (np.sin(X / 9) * np.sin(Y / 9) > 0.3)[..., None]
+    light, relief = shading(on_backdrop(np.where(patches, (0.45, 0.2, 0.1), 0.9), BODY), BODY)
+    assert (light + relief)[BODY].std() < 0.05
+
+
+def test_a_cars_wheels_stay_and_its_doors_are_painted(data):
+    crop = np.s_[160:375, 235:705]
+    source = open_clip(data / "clips" / "car-roundabout.mp4").frame(0)[crop] / np.float32(255)
+    mask = read_mask(list_pictures(data / "masks" / "car-roundabout")[0])[crop]
+    photo = read_picture(data / "references" / "car_yellow_classic" / "00.jpg")[0]
+    yellow = Reference(photo, read_mask(data / "reference-masks" / "car_yellow_classic.png"))
+    change = np.abs(edited(editor(yellow, tokens=900), source, mask) - source).max(-1)
+    assert change[140:180, 305:345].mean() < 0.02
+    assert change[100:140, 160:260].mean() > 0.3

@@ -7,11 +7,13 @@ python -m benchmarks.full_size time MODEL [DEVICE [PRECISION]]
 import json
 import sys
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
 from diffusers import AutoencoderKL, StableDiffusionPipeline, UNet2DConditionModel
+from diffusers.models.attention_processor import AttnProcessor2_0
 from transformers import CLIPTextConfig, CLIPTextModel
 
 from editors.devices import choose_compute
@@ -41,6 +43,14 @@ def build(folder: Path) -> None:
 
 
 @torch.no_grad()
+@contextmanager
+def stock_attention(backbone) -> Iterator[None]:
+    ours = backbone.unet.attn_processors
+    backbone.unet.set_attn_processor(AttnProcessor2_0())
+    yield
+    backbone.unet.set_attn_processor(ours)
+
+
 def time_evaluations(model: str, device: str | None = None, precision: str | None = None) -> dict[str, float]:
     """Seconds for one sample: stock and controlled in turn, and stock in float32 as plain Algorithm 1 runs it."""
 
@@ -57,11 +67,13 @@ def time_evaluations(model: str, device: str | None = None, precision: str | Non
     projections = keys_and_values(block.self_attention for block in backbone.blocks[1:])
     with recording(projections) as features:
         seconds(backbone, nullcontext())
-    pairs = [(seconds(backbone, nullcontext()), seconds(backbone, injecting(features))) for _ in range(REPEATS)]
+    pairs = [
+        (seconds(backbone, stock_attention(backbone)), seconds(backbone, injecting(features))) for _ in range(REPEATS)
+    ]
     stock, controlled = map(min, zip(*pairs, strict=True))
     estimate = backbone.seconds_for(1) - backbone.seconds_for(0)
     backbone = load_backbone(model, choose_compute(device, "float32"))
-    plain = min(seconds(backbone, nullcontext(), samples=2) for _ in range(2))
+    plain = min(seconds(backbone, stock_attention(backbone), samples=2) for _ in range(2))
     return {"stock": stock, "controlled": controlled, "estimate": estimate, "plain": plain}
 
 

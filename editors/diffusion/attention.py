@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from editors.attention import attend
 from editors.errors import VisCtrlError
 
 Features = dict[nn.Module, Float[Tensor, "batch tokens width"]]
@@ -42,6 +43,14 @@ def blocks_in_order(unet: Any) -> list[Block]:
     if any(block.self_attention.fused_projections for block in blocks):
         raise VisCtrlError("Attention control needs separate projections. Call unfuse_qkv_projections() first.")
     return blocks
+
+
+def process_attention(layer: Any, states: Tensor, encoder_hidden_states: Tensor | None = None, **_: Any) -> Tensor:
+    """A diffusers attention processor for the UNets that this package loads, on the fastest attention there is."""
+    context = states if encoder_hidden_states is None else encoder_hidden_states
+    parts = layer.to_q(states), layer.to_k(context), layer.to_v(context)
+    query, key, value = (part.unflatten(2, (layer.heads, -1)).transpose(1, 2) for part in parts)
+    return layer.to_out[0](attend(query, key, value).transpose(1, 2).flatten(2))
 
 
 def keys_and_values(layers: Iterable[Any]) -> list[nn.Module]:

@@ -19,7 +19,7 @@ from transformers.utils import logging as transformers_logging
 from editors.base import Picture
 from editors.clock import clocked
 from editors.devices import Compute
-from editors.diffusion.attention import Block, blocks_in_order
+from editors.diffusion.attention import Block, blocks_in_order, process_attention
 from editors.diffusion.ddim import Latents, Schedule
 from editors.errors import VisCtrlError
 
@@ -150,6 +150,7 @@ def load_backbone(model: str, compute: Compute) -> Backbone:
             network.requires_grad_(False)
         for network in (pipeline.unet, pipeline.vae.encoder, pipeline.vae.decoder, pipeline.text_encoder):
             clocked(network)
+        pipeline.unet.set_attn_processor(process_attention)
         return Backbone(pipeline)
     except Exception as error:  # diffusers, the hub and safetensors share no base class for a bad model.
         reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")

@@ -74,8 +74,7 @@ class PatchEditor:
         zooms = [zoom * self._settings.scale for zoom in matching.zooms]
         if matching.congruence >= 0.5 and (scenery := matching.swatches[0]).is_scenery:
             return backdrop(scenery.paint[scenery.described.box], zooms[0], subject.mask, start, settled)
-        # Beside settled pixels, patches must be free to continue them sideways, as when a can turns.
-        pinning = np.float32(_PINNING * matching.congruence) * np.array([not settled.any(), 1], np.float32)
+        pinning = _PINNING * matching.congruence
         atlas = Atlas(matching.swatches, zooms, pinning)
         guides = pinned(subject, matching.matched(lambda each: each.guides), pinning)
         # What lies under a fitting is made of the coat around it, so that no second wheel peeps out.

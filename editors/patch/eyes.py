@@ -11,7 +11,7 @@ from editors.patch.parts import Described
 _EXTENT = 200
 """The subject's size, as the side of a square of its area, at which eyes are sought."""
 _SIGMAS = (1.6, 2.4, 3.6)
-_DARK_ENOUGH = 0.14
+_DARK_ENOUGH = 0.26
 
 
 def lost_eyes(subject: Described, kinship: np.ndarray, edited: Picture) -> Matte:
@@ -29,9 +29,9 @@ def lost_eyes(subject: Described, kinship: np.ndarray, edited: Picture) -> Matte
     is_eye = (strongest == cv2.dilate(strongest, nearby)) & inside
     # Eyes and a nose stand out from all other spots.
     crowd = np.sort(strongest[is_eye])[::-1][6:7].sum()
-    is_eye &= (strongest > max(_DARK_ENOUGH, 1.5 * crowd)) & (company < 1)
-    is_eye &= resize(subject.spread(kinship[:, None])[..., 0], working) > 0.55
-    is_lost = cv2.dilate(after.max(0), nearby) < 0.5 * np.minimum(strongest, 2 * _DARK_ENOUGH)
+    is_eye &= (strongest > max(_DARK_ENOUGH, 1.1 * crowd)) & (company < 1.1)
+    is_eye &= resize(subject.spread(kinship[:, None])[..., 0], working) > 0.65
+    is_lost = cv2.dilate(after.max(0), nearby) < 0.6 * np.minimum(strongest, 1.5 * _DARK_ENOUGH)
     cover = np.zeros(working[::-1], np.float32)
     for y, x in np.argwhere(is_eye & is_lost):
         radius = 1.5 * _SIGMAS[before[:, y, x].argmax()]

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from jaxtyping import Float32
 
+from editors.attention import for_transformers
 from editors.base import Matte, Picture
 from editors.clock import clocked
 from editors.devices import Compute
@@ -21,7 +22,9 @@ class Dino:
         from transformers import Dinov2Model
 
         with loading(name, "--tracking.features"):
-            model = Dinov2Model.from_pretrained(name, dtype=compute.dtype, use_safetensors=True)
+            model = Dinov2Model.from_pretrained(
+                name, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
+            )
         self._model = clocked(model.to(compute.device).eval())
         self._compute = compute
 

@@ -30,7 +30,8 @@ def relief_amount(paint: Picture, relief: Matte, mask: Mask, swatches: Sequence[
     bare, full = (busyness(paint * np.exp(amount * relief)[..., None], mask) ** 2 for amount in (0, 1))
     missing = max(0.0, 0.9 * wanted**2 - bare)
     # A bold pattern hides the form beneath it, and needs relief for that reason.
-    return float(np.clip(max(np.sqrt(missing / max(full - bare, 1e-9)), 20 * wanted), *_RELIEF_RANGE))
+    amount = max(min(np.sqrt(missing / max(full - bare, 1e-9)), 1.1), 20 * np.sqrt(bare))
+    return float(np.clip(amount, *_RELIEF_RANGE))
 
 
 def lit(paint: Picture, gain: Matte) -> Picture:

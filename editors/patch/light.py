@@ -12,7 +12,7 @@ _DARKEST = 0.06
 _EXTENT = 150
 """The subject's size, as the side of a square of its area, at which light is told from paint."""
 _HUE_EDGE = 0.035, 0.07
-_BRIGHTNESS_EDGE = 0.22, 0.4
+_BRIGHTNESS_EDGE = 0.14, 0.28
 """The slopes, in logarithms a pixel at that size, between which an edge goes from light to paint."""
 
 

@@ -13,7 +13,7 @@ from editors.patch.parts import Described
 
 _TEMPERATURE = 0.03
 _BALANCING_ROUNDS = 6
-_NEIGHBOURS_SAY = 0.3
+_NEIGHBOURS_SAY = 0.5
 _MIRROR_TOLL = 0.01
 """Writing must not come out backwards for a trifling gain."""
 

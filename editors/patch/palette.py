@@ -16,8 +16,8 @@ from editors.patch.parts import Described
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""
 _FINISH_WEIGHTS = np.array([1.0, 0.6, 0.6, 1.8], np.float32)
-_OWN_LIGHT_REMOVED = 0.2
-"""Only a little: much of what looks like broad light on a reference is a pale belly or a dark back."""
+_OWN_LIGHT_REMOVED = 0.4
+"""Only a part: much of what looks like broad light on a reference is a pale belly or a dark back."""
 _TO_OPPONENT = np.array([[0.3, 0.59, 0.11], [1.0, -1.0, 0.0], [0.5, 0.5, -1.0]], np.float32)
 
 

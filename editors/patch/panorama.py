@@ -5,9 +5,10 @@ The reference is mirrored at its edges, which makes it an endless backdrop.
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from editors.base import Mask, Picture
-from editors.filters import blur, depth, fill, luminance, pixel_grid, resize, scaled, size_of
+from editors.filters import blur, depth, fill, luminance, pixel_grid, ramp, resize, sample, scaled, size_of
 from editors.flow import dense_flow
 from editors.patch.light import core
 
@@ -21,7 +22,7 @@ def backdrop(paint: Picture, zoom: np.ndarray, mask: Mask, start: Picture, settl
     """The reference at `zoom` behind a mask, in line with the settled pixels of `start` if there are enough."""
     size = size_of(mask)
     # Flow drifts, so what counts is how the settled part looks where it meets the new.
-    beside = settled & mask & (depth(settled | ~mask) < 0.3 * size[0])
+    beside = settled & mask & (depth(settled | ~mask) < 0.2 * size[0])
     if beside.mean() < 0.02:
         x, y, _, _ = cv2.boundingRect(mask.view(np.uint8))
         return _shown(paint, zoom, pixel_grid(size) - np.array([x, y], np.float32))
@@ -31,7 +32,15 @@ def backdrop(paint: Picture, zoom: np.ndarray, mask: Mask, start: Picture, settl
     shown = _shown(paint, zoom, places)
     greys = [(np.clip(luminance(resize(each, working)), 0, 1) * 255).astype(np.uint8) for each in (start, shown)]
     remainder = blur(fill(dense_flow(*greys), core(resize(settled & mask, working), 6)), working[0] / 80)
-    return _shown(paint, zoom, places + resize(remainder, size) * np.float32(size[0] / working[0]))
+    shown = _shown(paint, zoom, places + resize(remainder, size) * np.float32(size[0] / working[0]))
+    return _eased(shown, start, settled & mask)
+
+
+def _eased(picture: Picture, start: Picture, settled: Mask) -> Picture:
+    """Whatever misfit is left becomes a dissolve: the settled part is mirrored out over its edge, and fades."""
+    distance, nearest = ndimage.distance_transform_edt(~settled, return_indices=True)
+    mirrored = sample(start, 2 * np.dstack(nearest[::-1]).astype(np.float32) - pixel_grid(size_of(settled)))
+    return picture + ramp(distance.astype(np.float32), settled.shape[1] / 20, 0)[..., None] * (mirrored - picture)
 
 
 def _shown(paint: Picture, zoom: np.ndarray, places: np.ndarray) -> Picture:

@@ -16,8 +16,8 @@ _COARSEST, _FINEST = 36, 340
 _GROWTH = 1.45
 _VOTING_SIGMA = 1.1
 """Narrow, so that each pixel comes from few patches and stays sharp."""
-_STRUCTURE_WEIGHT = 0.18
-_OVERUSE_WEIGHT = 0.1
+_STRUCTURE_WEIGHT = 0.08
+_OVERUSE_WEIGHT = 0.05
 """Much more makes matches flee from round to round, and their average is mush."""
 
 

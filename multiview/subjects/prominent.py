@@ -24,7 +24,7 @@ def prominent_subject(frame: Frame, dino: Dino, segmenter: Segmenter) -> Mask:
     def merit(candidate: tuple[Mask, float]) -> float:
         cells = resize(candidate[0], size_of(region))
         border = np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]]).mean()
-        return candidate[1] + interest[cells].sum() / interest.sum() + 0.4 * overlap(cells, region) - 1.5 * border
+        return candidate[1] + interest[cells].sum() / interest.sum() + 0.4 * overlap(cells, region) - 0.9 * border
 
     drafts = [each for box, points in prompts for each in segmenter.candidates(frame, box, points, ())]
     # SAM is sure of an object only once it is given that object's own box.

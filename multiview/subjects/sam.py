@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
+from editors.attention import for_transformers
 from editors.base import Mask
 from editors.clock import clocked
 from editors.devices import Compute
@@ -35,7 +36,9 @@ def load_sam2(model_class: Any, name: str, side: int, compute: Compute) -> Any:
         config.vision_config.backbone_config.image_size = [side, side]
         config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
         config.memory_attention_rope_feat_sizes = [side // 16] * 2
-        model = model_class.from_pretrained(name, config=config, dtype=compute.dtype, use_safetensors=True)
+        model = model_class.from_pretrained(
+            name, config=config, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
+        )
     for part in model.children():
         clocked(part)
     return model.to(compute.device).eval()

@@ -52,6 +52,12 @@ class Shot:
         frame = still.frame() if still.alpha is None else np.dstack([still.frame(), to_bytes(still.alpha)])
         return self.as_pinhole(frame, size)
 
+    def solid(self, size: tuple[int, int]) -> np.ndarray:
+        """Where the photo is opaque."""
+        with opened(self.path) as image:
+            has_alpha = image.has_transparency_data
+        return self.picture(size)[..., -1] > 230 if has_alpha else np.ones(size[::-1], bool)
+
     def trusted(self, size: tuple[int, int]) -> np.ndarray | None:
         return None if self.valid is None else self.as_pinhole(read_mask(self.valid) * np.uint8(255), size) > 127
 

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.filters import depth, fill, grow
+from editors.filters import depth, fill, grow, ramp
 from multiview.geometry import Box, reframe
 from multiview.layers import Layer, to_frame
 from scenes.capture.shots import Shot
 from scenes.plugin.training import Example
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
-from scenes.splats.render import render
+from scenes.splats.render import Render, render
 
 _CPU_PIXELS = 200_000
 """Without CUDA, a view is shrunk until its part around the subject has no more pixels than this."""
@@ -54,12 +54,18 @@ class Overlay:
         Over the photo, the subject's Gaussians would stray to mend whatever the frozen ones render imperfectly.
         Frozen Gaussians that can't hide the subject are drawn once, as a backdrop, and not at every step.
         """
-        in_front = self._in_front(subject, frozen)
+        alone = render(subject, self.camera, window=self.window, degree=0)
+        in_front = self._in_front(alone, frozen)
         backdrop = self._drawn(frozen[~in_front])
         near = self._drawn(subject, frozen[in_front])
         scene, cover = near + (1 - near[..., 3:]) * backdrop, self.cover[..., None]
         alpha = scene[..., 3:]
-        colour = self.levels[..., :3] / np.float32(255) + (1 - cover) * scene[..., :3] / np.maximum(alpha, 1e-4)
+        paint, rest = self.levels[..., :3] / np.float32(255), scene[..., :3] / np.maximum(alpha, 1e-4)
+        haze = ramp(alpha, 0.95, 0.8) * np.minimum(alone.alpha.cpu().numpy() / np.maximum(alpha, 1e-4), 1)
+        if haze.any():
+            # Against nothing, the subject's faint fringe would stay as a halo of its old colour.
+            rest += haze * (fill(paint / np.maximum(cover, 1e-4), self.cover > 0.9) - rest)
+        colour = paint + (1 - cover) * rest
         picture = to_frame(np.dstack([colour, np.maximum(alpha, cover if self.margin else cover * (alpha > 0.7))]))
         trusted = self.shot.trusted(self.camera.size)
         trusted = None if trusted is None else trusted[self.window.slices]
@@ -72,8 +78,7 @@ class Overlay:
     def _drawn(self, *parts: Splats) -> np.ndarray:
         return render(parts, self.camera, window=self.window).picture[..., [0, 1, 2, 4]].cpu().numpy()
 
-    def _in_front(self, subject: Splats, frozen: Splats) -> Tensor:
-        drawn = render(subject, self.camera, window=self.window, degree=0)
+    def _in_front(self, drawn: Render, frozen: Splats) -> Tensor:
         solid = drawn.alpha[..., 0].cpu().numpy() > 0.3
         if not solid.any():
             return torch.ones(len(frozen), dtype=torch.bool, device=frozen.means.device)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
+from editors.filters import size_of
 from multiview.geometry import overlap
 from multiview.run import Run
 from scenes.capture.shots import Shot
@@ -44,8 +45,10 @@ def lift_masks(
     def votes(indices: Iterable[int]) -> Tensor:
         summed = splats.means.new_zeros(len(splats), 4)
         for index in indices:
-            picture = torch.zeros(*small[index].shape, 4)
-            picture[..., 0], picture[..., 1] = torch.from_numpy(small[index]), 1
+            mask, picture = small[index], torch.zeros(*small[index].shape, 4)
+            # The haze around a cut-out object is no other thing: it goes with what it surrounds.
+            voting = np.maximum(mask, shots[index].solid(size_of(mask)))
+            picture[..., 0], picture[..., 1] = torch.from_numpy(mask), torch.from_numpy(voting)
             summed += (3 if index in certain else 1) * lift(splats, shots[index].camera.within(_SIDE), picture)
         return summed
 

@@ -110,9 +110,10 @@ def _under_the_edit(splats: Splats, guides: Sequence[Overlay]) -> Tensor:
     summed = splats.means.new_zeros(len(splats), 4)
     for guide in guides:
         camera = guide.camera.within(320)
-        picture = torch.ones(*camera.size[::-1], 4)
+        picture = torch.zeros(*camera.size[::-1], 4)
         cover = resize(reframe(guide.cover, guide.window, Box(0, 0, *guide.camera.size)), camera.size)
         picture[..., 0] = torch.from_numpy(cover)
+        picture[..., 1] = torch.from_numpy(np.maximum(cover, guide.shot.solid(camera.size)))
         summed += lift(splats, camera, picture)
     return (summed[:, 0] > 0.05 * summed[:, 1])[nearest_seen(splats, summed[:, 1] > SEEN / 10)]
 

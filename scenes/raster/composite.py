@@ -73,6 +73,11 @@ def _blocks(bounds: np.ndarray, i: int, top: int, left: int) -> tuple[int, int, 
 
 
 @_inline
+def _values(ellipses: np.ndarray, i: int) -> tuple[float, float, float, float]:
+    return ellipses[i, VALUES], ellipses[i, VALUES + 1], ellipses[i, VALUES + 2], ellipses[i, VALUES + 3]
+
+
+@_inline
 def _blend(power: Any, opacity: float, light: Any) -> tuple[Any, Any, Any]:
     """An ellipse's alpha, its weight and the light left. A pixel that it would all but close is finished without it."""
     alpha = exp2(where(power > -16, power, -16)) * opacity
@@ -105,7 +110,7 @@ def _forward_tile(ellipses: Any, bounds: Any, members: Any, picture: Any, tile: 
         across, down = load(_CENTRES, 0) + left - ellipses[i, X], load(_CENTRES, 1) + top - ellipses[i, Y]
         a, b, c = filled(ellipses[i, A]), filled(ellipses[i, B]), filled(ellipses[i, C])
         a, b, c, opacity = a * (-_LOG2_E / 2), b * -_LOG2_E, c * (-_LOG2_E / 2), ellipses[i, OPACITY]
-        values = ellipses[i, VALUES], ellipses[i, VALUES + 1], ellipses[i, VALUES + 2], ellipses[i, VALUES + 3]
+        values = _values(ellipses, i)
         for y in range(y0, y1):
             dy = down + y * BLOCK
             linear, constant = b * dy, c * dy * dy
@@ -154,7 +159,7 @@ def _backward_tile(ellipses: Any, bounds: Any, members: Any, picture: Any, pull:
         across, down = load(_CENTRES, 0) + left - ellipses[i, X], load(_CENTRES, 1) + top - ellipses[i, Y]
         a, b, c, opacity = filled(ellipses[i, A]), filled(ellipses[i, B]), filled(ellipses[i, C]), ellipses[i, OPACITY]
         a2, b2, c2 = a * (-_LOG2_E / 2), b * -_LOG2_E, c * (-_LOG2_E / 2)
-        values = ellipses[i, VALUES], ellipses[i, VALUES + 1], ellipses[i, VALUES + 2], ellipses[i, VALUES + 3]
+        values = _values(ellipses, i)
         d_x = d_y = d_a = d_b = d_c = d_power = abs_x = abs_y = d_0 = d_1 = d_2 = d_3 = filled(0)
         for y in range(y0, y1):
             dy = down + y * BLOCK

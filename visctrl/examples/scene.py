@@ -90,7 +90,7 @@ def main() -> None:
     with showing_progress() as progress:
         look = {"preset": "light", "reference": demo_reference(), "box": box}
         edit_scene(capture, output, iterations=1000, overwrite=True, progress=progress, **look)  # type: ignore[arg-type]
-    print(f"Wrote {output}/splats.ply and before_after.mp4.\n{CREDITS}", end="")
+    print(f"Wrote {output}/splats.ply and before_after.mp4.\n{CREDITS.splitlines()[-1]}")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def size_of(values: np.ndarray) -> tuple[int, int]:
     return values.shape[1], values.shape[0]
 
 
-def scaled(size: tuple[int, int], scale: float) -> tuple[int, int]:
+def scaled(size: tuple[int, int] | np.ndarray, scale: float) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
@@ -88,6 +88,11 @@ def grow(mask: Mask, pixels: float) -> Mask:
 
 def shrink(mask: Mask, pixels: float) -> Mask:
     return ~grow(~mask, pixels)
+
+
+def overlap(first: Mask, second: Mask) -> float:
+    """Intersection over union."""
+    return float(np.count_nonzero(first & second) / max(1, int(np.count_nonzero(first | second))))
 
 
 def snap_to_edges(values: Matte, guide: Picture, sigma: float, smoothness: float = 1e-3) -> Matte:

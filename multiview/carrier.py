@@ -14,8 +14,9 @@ from multiview.views import Views
 class Masks(Protocol):
     """A subject's mask in every view, at that view's size, read on demand; all False where it is absent."""
 
-    key: str
-    """Differs whenever the masks do."""
+    @property
+    def key(self) -> str:
+        """Differs whenever the masks do."""
 
     def __len__(self) -> int: ...
 

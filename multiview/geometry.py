@@ -68,11 +68,6 @@ def reframe(values: np.ndarray, old: Box, new: Box) -> np.ndarray:
     return result
 
 
-def overlap(first: Mask, second: Mask) -> float:
-    """Intersection over union."""
-    return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
-
-
 def pack_mask(mask: Mask) -> dict[str, np.ndarray]:
     """A mask in one bit for each pixel of its box."""
     box = Box.around(mask)

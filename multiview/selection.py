@@ -1,5 +1,6 @@
 """From a box, points, a mask, words or nothing at all to the subject's mask in one view."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
-from editors.filters import blur, grow, resize, shrink, size_of
+from editors.filters import blur, grow, overlap, resize, shrink, size_of
 from multiview import models
-from multiview.geometry import Box, overlap, pack_mask, reframe, unpack_mask, without_specks
+from multiview.geometry import Box, pack_mask, reframe, unpack_mask, without_specks
 from multiview.run import Run
 from multiview.settings import Hint, Subject
 from multiview.subjects.scenery import to_the_skyline
@@ -163,4 +164,4 @@ def _fit(mask: Mask, hint: Hint) -> float:
     if not hint.box:
         return -disobeyed
     drawn, found = Box(*(round(edge) for edge in hint.box)), Box.around(without_specks(mask))
-    return float(np.prod(drawn.intersection(found).size) / max(1, np.prod(drawn.union(found).size))) - disobeyed
+    return math.prod(drawn.intersection(found).size) / max(1, math.prod(drawn.union(found).size)) - disobeyed

@@ -266,4 +266,4 @@ def _read_subjects(path: Path) -> tuple[Subject, ...]:
 def _inheriting(subject: Subject, shared: dict[str, Any]) -> Subject:
     own = subject.model_dump(exclude_unset=True)
     # The shared masks belong to the shared references.
-    return Subject(**shared | ({"reference_mask": ()} if "reference" in own else {}) | own)
+    return Subject.model_validate(shared | ({"reference_mask": ()} if "reference" in own else {}) | own)

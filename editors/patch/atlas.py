@@ -8,24 +8,18 @@ import numpy as np
 from editors.base import Picture
 from editors.filters import resize, scaled, size_of
 from editors.patch.palette import Swatch
-from editors.patch.parts import Described
 
 _GAP = 0.04
 """Between two references, as a share of the tallest: no patch of any level spans it."""
 
 
-def pinned(described: Described, guides: np.ndarray, pinning: float) -> np.ndarray:
-    """Guides as a grid, with two more that hold each patch to its own place in the subject's box."""
-    return described.spread(np.hstack([guides, np.float32(pinning) * described.in_box]))
-
-
 class Atlas:
     """Positions are in pixels of the subject's crop, so one `zoom` scales subject and atlas alike."""
 
-    def __init__(self, swatches: Sequence[Swatch], zooms: Sequence[np.ndarray], pinning: float) -> None:
+    def __init__(self, swatches: Sequence[Swatch], zooms: Sequence[float]) -> None:
         self.swatches, self.zooms = swatches, zooms
         self._sizes = [np.multiply(size_of(each.mask), zoom) for each, zoom in zip(swatches, zooms, strict=True)]
-        self._guides = [pinned(each.described, each.guides, pinning) for each in swatches]
+        self._guides = [each.described.spread(each.guides) for each in swatches]
         self._height = max(size[1] for size in self._sizes)
         self._lefts = np.cumsum([0] + [size[0] + _GAP * self._height for size in self._sizes])
 

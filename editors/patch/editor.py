@@ -1,29 +1,40 @@
 """The patch editor: match parts, cover the subject with the references' patches, and light them like the scene."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
-from editors.base import EditRequest, EditResult, Look, Mask, Matte, Picture
-from editors.filters import fill, grow, luminance, masked_blur
-from editors.patch.atlas import Atlas, pinned
+from editors.base import EditRequest, EditResult, Look, Mask, Picture
+from editors.filters import fill, grow, luminance, masked_blur, size_of
+from editors.patch.atlas import Atlas
 from editors.patch.eyes import lost_eyes
 from editors.patch.features import Dino
 from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
 from editors.patch.fittings import find_fittings, outlined
 from editors.patch.light import shading
-from editors.patch.matching import Matching, match_parts
+from editors.patch.matching import match_parts
 from editors.patch.palette import Swatch, make_swatches
 from editors.patch.panorama import backdrop
 from editors.patch.parts import Described
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
+from editors.patch.wrapping import Cylinder, wrapped
 
 _PIXELS_A_TOKEN = 120
 _FEWEST_TOKENS = 256
-_PINNING = 12.0
-"""How firmly a congruent reference is held in its place, against guides whose variance is about 1."""
+_LIGHT_ON_A_PIECE = 0.1
+"""A can's print or a sky's clouds can't be told from light, and a piece laid on whole brings its own."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    source: Picture
+    mask: Mask
+    start: Picture
+    """As it would be at full strength."""
+    settled: Mask
 
 
 class PatchEditor:
@@ -36,58 +47,76 @@ class PatchEditor:
         return 1.0
 
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
-        return [EditResult(self._edit(request)) for request in requests]
+        return [self._edit(request) for request in requests]
 
     @cached_property
     def _swatches(self) -> list[Swatch]:
         return make_swatches(self._look.references, self._dino, self._settings.tokens)
 
-    def _edit(self, request: EditRequest) -> Picture:
-        source, mask, settings, strength = request.source, request.mask, self._settings, self._look.strength
+    def _edit(self, request: EditRequest) -> EditResult:
+        source, mask, strength = request.source, request.mask, self._look.strength
         start = source if request.start is None else request.start
         settled = np.zeros_like(mask) if request.settled is None else request.settled
         if strength == 0 or not (mask & ~settled).any():
-            return np.where(settled[..., None], start, source)
-        count = min(max(mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), settings.tokens)
-        subject = Described.of(source, mask, self._dino, count)
+            return EditResult(np.where(settled[..., None], start, source))
+        full_start = np.clip(source + (start - source) / np.float32(strength), 0, 1)
+        job = _Job(source, mask, full_start, settled)
+        result = self._as_scenery(job) or self._as_label(job) or self._from_patches(job, request)
+        picture = source + np.float32(strength) * (result.picture - source)
+        return EditResult(np.where(settled[..., None], start, picture), result.mask)
+
+    # A piece laid on whole must come from the same reference in every view, so these two ignore a view's weights.
+
+    def _as_scenery(self, job: _Job) -> EditResult | None:
+        scenery = next((each for each in self._swatches if each.is_scenery), None)
+        if scenery is None or not job.mask.any(0).all():
+            return None
+        whole = scenery.paint[scenery.described.box]
+        lay = partial(backdrop, whole, self._settings.scale, job.mask, settled=job.settled)
+        return EditResult(self._finished(job, lay, [scenery], _LIGHT_ON_A_PIECE))
+
+    def _as_label(self, job: _Job) -> EditResult | None:
+        body = Cylinder.of(job.mask)
+        upright = [each for each in self._swatches if not each.mirrored]
+        labels = [(each.cylinder, each) for each in upright if body and each.cylinder and body.fits(each.cylinder)]
+        if body is None or not labels:
+            return None
+        lay = partial(wrapped, body, [(shape, each.paint) for shape, each in labels], settled=job.settled)
+        side = job.mask & ~body.lid(size_of(job.mask))
+        return EditResult(self._finished(job, lay, [labels[0][1]], _LIGHT_ON_A_PIECE), side)
+
+    def _from_patches(self, job: _Job, request: EditRequest) -> EditResult:
+        settings = self._settings
+        count = min(max(job.mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), settings.tokens)
+        subject = Described.of(job.source, job.mask, self._dino, count)
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
-        in_one_piece = matching.congruence >= 0.5
-        fittings = find_fittings(subject, matching) & (settings.keep_fittings and not in_one_piece)
+        fittings = find_fittings(subject, matching) & settings.keep_fittings
 
-        broad, relief = _light_on(subject, matching)
-        gain = exposure(source, matching.swatches) * np.exp(np.float32(settings.shading) * broad)
-        full_start = np.clip(source + (start - source) / np.float32(strength), 0, 1)
-        paint = self._paint(subject, matching, fittings, full_start / gain[..., None], settled, request.seed)
-        amount = relief_amount(paint * gain[..., None], relief, mask & ~settled, matching.swatches)
-        picture = in_focus_of(source, lit(paint, gain * np.exp(np.float32(settings.shading * amount) * relief)), mask)
-        picture = joined(picture, full_start, settled, mask)
-
-        kept = outlined(fittings, subject)
-        if not in_one_piece:
-            kept = np.maximum(kept, lost_eyes(subject, matching.kinship, picture))
-        return np.where(settled[..., None], start, source + (strength * (1 - kept))[..., None] * (picture - source))
-
-    def _paint(
-        self, subject: Described, matching: Matching, fittings: Mask, start: Picture, settled: Mask, seed: int
-    ) -> Picture:
-        zooms = [zoom * self._settings.scale for zoom in matching.zooms]
-        if matching.congruence >= 0.5 and (scenery := matching.swatches[0]).is_scenery:
-            return backdrop(scenery.paint[scenery.described.box], zooms[0], subject.mask, start, settled)
-        pinning = _PINNING * matching.congruence
-        atlas = Atlas(matching.swatches, zooms, pinning)
-        guides = pinned(subject, matching.matched(lambda each: each.guides), pinning)
+        atlas = Atlas(matching.swatches, [zoom * settings.scale for zoom in matching.zooms])
+        guides = subject.spread(matching.matched(lambda each: each.guides))
         # What lies under a fitting is made of the coat around it, so that no second wheel peeps out.
         if fittings.any() and (coat := subject.inside & ~grow(fittings, 1)).any():
             guides = fill(guides, coat)
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
-        return synthesise(Brief(subject.mask, luminance(subject.picture), guides, guess, start, settled), atlas, seed)
 
+        def lay(start: Picture) -> Picture:
+            brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled)
+            return synthesise(brief, atlas, request.seed)
 
-def _light_on(subject: Described, matching: Matching) -> tuple[Matte, Matte]:
-    """The logarithms of the broad light and of the relief."""
-    light, fine = shading(subject.picture, subject.mask)
-    broad = masked_blur(light, subject.mask, subject.extent / 25)
-    # A can's print or a sky's clouds can't be told from light, and a piece laid on whole brings its own.
-    trust = np.float32(1 - 0.9 * matching.congruence)
-    return np.float32(0.9) * trust * broad, trust * (light - broad + fine)
+        picture = self._finished(job, lay, matching.swatches, 1.0)
+        kept = np.maximum(outlined(fittings, subject), lost_eyes(subject, matching.kinship, picture))
+        return EditResult(picture + kept[..., None] * (job.source - picture))
+
+    def _finished(
+        self, job: _Job, lay: Callable[[Picture], Picture], swatches: Sequence[Swatch], trust: float
+    ) -> Picture:
+        """New paint in the scene's light. `lay` makes the paint from a start picture that has that light taken off."""
+        light, fine = shading(job.source, job.mask)
+        broad = masked_blur(light, job.mask, np.sqrt(np.count_nonzero(job.mask)) / 25)
+        relief, amount = np.float32(trust) * (light - broad + fine), self._settings.shading
+        gain = exposure(job.source, swatches) * np.exp(np.float32(0.9 * trust * amount) * broad)
+        paint = lay(job.start / gain[..., None])
+        amount *= relief_amount(paint * gain[..., None], relief, job.mask & ~job.settled, swatches)
+        picture = in_focus_of(job.source, lit(paint, gain * np.exp(np.float32(amount) * relief)), job.mask)
+        return joined(picture, job.start, job.settled, job.mask)

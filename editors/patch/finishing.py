@@ -16,7 +16,7 @@ _SHARPEST = 1.25
 
 def exposure(source: Picture, swatches: Sequence[Swatch]) -> np.float32:
     """Halfway from the references' exposure to the scene's, short of burning out their brightest paint."""
-    ratio = white_level(source) / max(0.1, np.mean([each.white for each in swatches]))
+    ratio = white_level(source) / max(0.1, float(np.mean([each.white for each in swatches])))
     headroom = 0.95 / max(0.1, *(each.brightest for each in swatches))
     return np.float32(np.clip(np.sqrt(ratio), 0.7, np.clip(headroom, 1, 1.5)))
 

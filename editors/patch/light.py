@@ -78,7 +78,7 @@ def _paint_edges(picture: Picture) -> Matte:
 
 def _slope(values: np.ndarray) -> Matte:
     slopes = [cv2.Sobel(values, cv2.CV_32F, *order, scale=1 / 8).reshape(values.shape) for order in ((1, 0), (0, 1))]
-    return np.sqrt(sum(slope**2 for slope in slopes).sum(-1))
+    return np.sqrt((slopes[0] ** 2 + slopes[1] ** 2).sum(-1))
 
 
 def _integrated(values: Matte, kept: Matte) -> Matte:

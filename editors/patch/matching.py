@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from editors.base import Mask, Matte
-from editors.filters import ramp, resize, size_of, unit
+from editors.filters import ramp, unit
 from editors.patch.palette import Swatch, finish_of
 from editors.patch.parts import Described
 
@@ -24,10 +24,8 @@ class Matching:
 
     swatches: list[Swatch]
     """Those that serve this view."""
-    zooms: list[np.ndarray]
-    """For each, the factors in x and y that bring its parts to the size of the subject's."""
-    congruence: float
-    """1 if the reference has the subject's outline, as two cans or two skies do. It is then laid on in one piece."""
+    zooms: list[float]
+    """For each, the factor that brings its parts to the size of the subject's."""
     shares: Matte
     """Rows: a distribution over their tokens."""
     kinship: np.ndarray
@@ -51,8 +49,7 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     # A reference that faces the other way, or shows another side, should serve less.
     fits = np.array([each.max(1).mean() for each in similarity]) - [_MIRROR_TOLL * each.mirrored for each in swatches]
     prior = np.array(weights) * np.exp((fits - fits.max()) / 0.015)
-    congruence = _congruence(subject, swatches[prior.argmax()])
-    used = np.flatnonzero(prior >= (0.15 if congruence < 0.5 else 1) * prior.max())
+    used = np.flatnonzero(prior >= 0.15 * prior.max()).tolist()
     serving = [swatches[n] for n in used]
 
     kinship = own @ np.vstack([theirs[n] for n in used]).T
@@ -64,31 +61,12 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     unmatched = 1 - is_counterpart.max(1, keepdims=True)
     scores -= 0.7 * unmatched * np.abs(_ranks(own_finish[:, 0])[:, None] - _ranks(finish[:, 0]))
     scores += 0.12 * unmatched * _ranks(finish[:, 3])
-    apart = subject.in_box[:, None] - np.vstack([each.described.in_box for each in serving])
-    scores -= 3 * congruence * np.linalg.norm(apart, axis=-1)
     capacity = np.concatenate([np.full(len(theirs[n]), prior[n] / len(theirs[n])) for n in used])
     capacity *= 1.01 - rarity * (1 - is_counterpart.max(0))
     shares = _balanced(scores, capacity / capacity.sum())
 
-    zooms = [
-        _zoom(similarity[n], subject, each.described) ** (1 - congruence)
-        * _stretch(subject, each.described) ** congruence
-        for n, each in zip(used, serving, strict=True)
-    ]
-    return Matching(serving, zooms, congruence, shares, (shares * kinship).sum(1), own_finish)
-
-
-def _congruence(subject: Described, reference: Swatch) -> float:
-    if reference.is_scenery and subject.mask.any(0).all():
-        return 1.0
-    first, second = (resize(each.mask[each.box], (48, 48)) for each in (subject, reference.described))
-    return float(ramp(np.sum(first & second) / max(1, np.sum(first | second)), 0.8, 0.88))
-
-
-def _stretch(subject: Described, reference: Described) -> np.ndarray:
-    """From one's box to the other's. Past a factor of two in shape, the reference is cropped instead."""
-    stretch = np.divide(size_of(subject.mask[subject.box]), size_of(reference.mask[reference.box]))
-    return np.maximum(stretch, stretch.max() / 2)
+    zooms = [_zoom(similarity[n], subject, swatches[n].described) for n in used]
+    return Matching(serving, zooms, shares, (shares * kinship).sum(1), own_finish)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

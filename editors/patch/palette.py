@@ -12,6 +12,7 @@ from editors.filters import blur, fill, luminance, masked_blur, ramp
 from editors.patch.features import Dino
 from editors.patch.light import busyness, core, shading, white_level
 from editors.patch.parts import Described
+from editors.patch.wrapping import Cylinder
 
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""
@@ -43,6 +44,10 @@ class Swatch:
     def is_scenery(self) -> bool:
         """Whether it has no outline, but runs from one side of its photo to the other."""
         return bool(self.described.mask[self.described.box[0]].all())
+
+    @cached_property
+    def cylinder(self) -> Cylinder | None:
+        return Cylinder.of(self.described.mask)
 
     @cached_property
     def white(self) -> float:

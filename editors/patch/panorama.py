@@ -18,13 +18,15 @@ _HEIGHTS = np.geomspace(0.7, 1.4, 9)
 """The horizon rises and falls, so earlier views may have stretched the reference more or less than this one would."""
 
 
-def backdrop(paint: Picture, zoom: np.ndarray, mask: Mask, start: Picture, settled: Mask) -> Picture:
-    """The reference at `zoom` behind a mask, in line with the settled pixels of `start` if there are enough."""
-    size = size_of(mask)
+def backdrop(paint: Picture, scale: float, mask: Mask, start: Picture, settled: Mask) -> Picture:
+    """The reference behind a mask, in line with the settled pixels of `start` if there are enough."""
+    size, (x, y, *extent) = size_of(mask), cv2.boundingRect(mask.view(np.uint8))
+    stretch = np.divide(extent, size_of(paint))
+    # Past a factor of two in shape, the reference is cropped instead of stretched.
+    zoom = scale * np.maximum(stretch, stretch.max() / 2)
     # Flow drifts, so what counts is how the settled part looks where it meets the new.
     beside = settled & mask & (depth(settled | ~mask) < 0.2 * size[0])
     if beside.mean() < 0.02:
-        x, y, _, _ = cv2.boundingRect(mask.view(np.uint8))
         return _shown(paint, zoom, pixel_grid(size) - np.array([x, y], np.float32))
     zoom, corner = _found_in(paint, zoom, start, beside)
     places = pixel_grid(size) + corner
@@ -44,7 +46,7 @@ def _eased(picture: Picture, start: Picture, settled: Mask) -> Picture:
 
 
 def _shown(paint: Picture, zoom: np.ndarray, places: np.ndarray) -> Picture:
-    tile = resize(paint, scaled(size_of(paint) * zoom, 1), cv2.INTER_CUBIC)
+    tile = resize(paint, scaled(zoom * size_of(paint), 1), cv2.INTER_CUBIC)
     return np.maximum(cv2.remap(tile, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT), 0)
 
 
@@ -57,7 +59,7 @@ def _found_in(paint: Picture, zoom: np.ndarray, start: Picture, known: Mask) -> 
     found = []
     for stretch in _HEIGHTS:
         trial = zoom * (1, stretch)
-        width, height = scaled(size_of(paint) * trial, shrink)
+        width, height = scaled(trial * size_of(paint), shrink)
         field = pixel_grid((2 * width + small[0], height + 2 * small[1])) - np.array([0, above], np.float32)
         errors = cv2.matchTemplate(_shown(paint, trial * shrink, field), template, cv2.TM_SQDIFF, mask=weights)
         # A sky upside down is no match.

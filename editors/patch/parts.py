@@ -47,13 +47,6 @@ class Described:
         """The rows and columns that the subject spans."""
         return ndimage.find_objects(self.mask.view(np.uint8))[0]
 
-    @property
-    def in_box(self) -> np.ndarray:
-        """The x and y of each token on the subject, from 0 to 1 across its box."""
-        rows, columns = self.box
-        corner, far = np.array([[columns.start, rows.start], [columns.stop, rows.stop]], np.float32)
-        return (self.places - corner) / (far - corner)
-
     def same_part(self, tolerance: float) -> np.ndarray:
         """For each two tokens on the subject, 1 if they are alike, falling by e for each `tolerance` of cosine."""
         parts = unit(self.tokens[self.inside] - self.tokens[self.inside].mean(0))

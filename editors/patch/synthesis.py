@@ -91,13 +91,14 @@ class _Level:
         weights = cv2.merge([paint_weight] * 3 + [seen * np.float32(_STRUCTURE_WEIGHT)]) / np.float32(SIDE**2)
         target = self._features(estimate, self._structure)
         toll = self._toll + _OVERUSE_WEIGHT * self._overuse()
-        rows = [_padded(each).reshape(each.shape[0] + 2 * RADIUS, -1) for each in (target, weights)]
+        target, weights = (_padded(each).reshape(each.shape[0] + 2 * RADIUS, -1) for each in (target, weights))
         atlas = self._atlas.reshape(len(self._atlas), -1)
         improve(
             self._field,
             self._active,
             self._stride,
-            *rows,
+            target,
+            weights,
             self._guides,
             atlas,
             self._atlas_guides,

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte
-from editors.filters import blur, resize, size_of, unit
+from editors.filters import blur, overlap, resize, size_of, unit
 from editors.patch.features import Dino, Tokens
-from multiview.geometry import Box, overlap, without_specks
+from multiview.geometry import Box, without_specks
 from multiview.subjects.sam import Segmenter
 from multiview.views import Frame
 

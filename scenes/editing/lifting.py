@@ -10,8 +10,7 @@ from torch import Tensor
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
-from editors.filters import size_of
-from multiview.geometry import overlap
+from editors.filters import overlap, size_of
 from multiview.run import Run
 from scenes.capture.shots import Shot
 from scenes.splats.gaussians import Splats

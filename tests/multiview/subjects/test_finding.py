@@ -11,7 +11,8 @@ from segment_anything.modeling import ImageEncoderViT
 from transformers import pipelines
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box, overlap
+from editors.filters import overlap
+from multiview.geometry import Box
 from multiview.layers import to_frame
 from multiview.run import Run
 from multiview.selection import select, select_all

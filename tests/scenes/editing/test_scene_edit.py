@@ -7,8 +7,8 @@ import pytest
 import torch
 import yaml
 
-from editors.filters import grow
-from multiview.geometry import Box, overlap
+from editors.filters import grow, overlap
+from multiview.geometry import Box
 from multiview.store import digest
 from scenes.media.pictures import PictureViews, list_pictures, read_mask, write_png
 from scenes.splats.camera import Similarity

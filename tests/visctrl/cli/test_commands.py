@@ -82,8 +82,6 @@ def test_a_stopped_job_says_so_and_leaves_nothing(drawn, ending):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background inherits an ignored Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as job:
         assert job.stdout.readline() == "editing\n"
         job.send_signal(ending)

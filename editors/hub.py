@@ -1,7 +1,8 @@
 """Loading transformers models, with a failure that a user can act on."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,6 +34,13 @@ def loading(model: str, option: str) -> Iterator[None]:
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)
+
+
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """A model or a config. The hub is asked only if it is not on this machine, which spares seconds on every start."""
+    with suppress(OSError):
+        return kind.from_pretrained(name, local_files_only=True, **options)
+    return kind.from_pretrained(name, **options)
 
 
 def imagenet_pixels(picture: Picture, compute: Compute) -> torch.Tensor:

@@ -177,7 +177,7 @@ class SubjectEditor:
 
 def _model_key(model: str) -> object:
     """Gigabytes of weights are told apart by name, size and date."""
-    path = Path(model)
+    path = Path(model).expanduser()
     files = sorted(path.rglob("*")) if path.is_dir() else [path] if path.is_file() else []
     return model, [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 

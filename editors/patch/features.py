@@ -12,7 +12,7 @@ from editors.base import Matte, Picture
 from editors.clock import clocked
 from editors.devices import Compute
 from editors.filters import resize, scaled, size_of
-from editors.hub import imagenet_pixels, loading
+from editors.hub import imagenet_pixels, loading, pretrained
 
 Tokens = Float32[np.ndarray, "rows columns width"]
 
@@ -22,8 +22,8 @@ class Dino:
         from transformers import Dinov2Model
 
         with loading(name, "--tracking.features"):
-            model = Dinov2Model.from_pretrained(
-                name, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
+            model = pretrained(
+                Dinov2Model, name, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
             )
         self._model = clocked(model.to(compute.device).eval())
         self._compute = compute

@@ -97,7 +97,8 @@ def wrapped(subject: Cylinder, sides: Sequence[tuple[Cylinder, Picture]], start:
     label = _label([sides[number % len(sides)] for number in range(_PANELS)], width, round(subject.height))
     angle, height = subject.places(size_of(settled))
     across = (angle * np.float32(_PANELS / (2 * np.pi)) + 0.5) * width
-    places = np.dstack([across, height.clip(0, 1) * (len(label) - 1)])
+    # Only the columns may wrap around.
+    places = np.dstack([across, np.clip(height * len(label), 1, len(label) - 3)])
     known = settled & (np.abs(angle) < 1.2) & (height > 0)
     if known.mean() > 0.02:
         places[..., 0] += _turn(label, places[known], start[known])

@@ -13,7 +13,7 @@ from editors.base import Mask
 from editors.clock import clocked
 from editors.devices import Compute
 from editors.filters import resize, size_of
-from editors.hub import imagenet_pixels, loading
+from editors.hub import imagenet_pixels, loading, pretrained
 from multiview.store import digest
 from multiview.views import Frame
 
@@ -31,14 +31,13 @@ class Segmenter(Protocol):
 def load_sam2(model_class: Any, name: str, side: int, compute: Compute) -> Any:
     """SAM 2.1 for square inputs of another side than the 1024 pixels that it was trained on."""
     with loading(name, "--tracking.model"):
-        config = model_class.config_class.from_pretrained(name)
+        config = pretrained(model_class.config_class, name)
         config.image_size = config.prompt_encoder_config.image_size = side
         config.vision_config.backbone_config.image_size = [side, side]
         config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
         config.memory_attention_rope_feat_sizes = [side // 16] * 2
-        model = model_class.from_pretrained(
-            name, config=config, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
-        )
+        options = {"dtype": compute.dtype, "use_safetensors": True, "attn_implementation": for_transformers()}
+        model = pretrained(model_class, name, config=config, **options)
     for part in model.children():
         clocked(part)
     return model.to(compute.device).eval()

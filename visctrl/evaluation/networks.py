@@ -13,7 +13,7 @@ from PIL import Image
 from editors.devices import Compute
 from editors.errors import VisCtrlError
 from editors.filters import resize
-from editors.hub import imagenet_pixels
+from editors.hub import imagenet_pixels, pretrained
 from multiview.views import Frame
 
 CLIP_MODEL, CLIP_WEIGHTS = "ViT-L-14-quickgelu", "openai"
@@ -85,7 +85,7 @@ class Dino:
         with _weights_of(DINO_MODEL):
             from transformers import Dinov2Model
 
-            self._model = Dinov2Model.from_pretrained(DINO_MODEL, use_safetensors=True).to(device).eval()
+            self._model = pretrained(Dinov2Model, DINO_MODEL, use_safetensors=True).to(device).eval()
         self._compute = Compute(device, torch.float32)
 
     @torch.inference_mode()

@@ -44,7 +44,7 @@ def matted(box: Box, source: Picture, colour: Picture, mask: Mask, feather: floa
     share[inner], share[outer] = 1, 0
     share[rows, columns] = expected + trust * (ramp(along, 0.05, 0.85) - expected)
 
-    cleared = np.minimum(2.5 * share[rows, columns], 1) * ramp(contrast, 0, 0.05)
+    cleared = np.minimum(4 * share[rows, columns], 1) * ramp(contrast, 0, 0.05)
     alpha = blur(share, feather / 2) if feather else mask.astype(np.float32)
     alpha[alpha < 0.02] = 0
     alpha[alpha > 0.998] = 1

@@ -47,6 +47,8 @@ class EditRequest:
     """An earlier edit to go on from."""
     settled: Mask | None = None
     """The pixels of `start` that must stay."""
+    worn: Mask | None = None
+    """The pixels of `start` that are about right, but bent or blurred by carrying. They may be redrawn in place."""
     room: Mask | None = None
     """How far the outline may move; it stays where it is if absent."""
     draw_seed: int = 0

@@ -36,6 +36,8 @@ class Target:
     painted: tuple[int, ...]
     """The views that the user finished by hand."""
     run: Run
+    mends: bool = False
+    """Whether the editor should redraw paint that carrying has worn."""
 
 
 class Carrier(Protocol):
@@ -46,7 +48,7 @@ class Carrier(Protocol):
         """The region to edit in a key view."""
 
     def start(self, index: int) -> Layer | None:
-        """What is already edited, seen from this key view. Alpha above one half marks the settled pixels."""
+        """What is already edited, seen from this key view. Pixels are settled above an alpha of 0.5, worn above 0.2."""
 
     def settle(self, index: int, edit: ViewEdit) -> None:
         """Take in a key view's finished edit."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from editors.base import Editor, EditRequest, EditResult, Look, Mask, Picture
 from editors.filters import blur, grow, resize
+from editors.patch.light import is_bold
 from multiview import models
 from multiview.geometry import Box, pack_mask, reframe, unpack_mask
 from multiview.layers import Layer, ViewEdit
@@ -43,6 +44,12 @@ class SubjectEditor:
         model = () if self._kind == "patch" else _model_key(settings.model)
         look = [(each.picture, each.mask) for each in self.look.references], self.look.prompt
         self._key = views.fingerprint, subject, look, self._kind, method, model, settings.seed
+
+    @cached_property
+    def mends(self) -> bool:
+        """Patches can redraw worn stripes where they are. Fur would only shimmer, and a user's own paint must stay."""
+        bold = any(is_bold(each.picture, each.mask) for each in self.look.references)
+        return self._kind == "patch" and not self.painted and bold
 
     def load(self, long_job: bool) -> None:
         """Load the models now if their failure would otherwise come after long work."""
@@ -112,12 +119,12 @@ class SubjectEditor:
     def _request(self, index: int, box: Box, mask: Mask, carried: Layer | None) -> EditRequest:
         source = self._views.crop(index, box)
         start = self._read(self._starts[index], index)[box.slices] if self._starts else None
-        settled = None
+        settled = worn = None
         if carried is not None:
             alpha = reframe(carried.alpha, carried.box, box)
             base = source if start is None else start
             start = np.where(alpha[..., None] > 0, reframe(carried.colour, carried.box, box), base)
-            settled = alpha > 0.5
+            settled, worn = alpha > 0.5, (alpha > 0.2) & (alpha <= 0.5) & self.mends
         seed = self._run.settings.seed
         return EditRequest(
             source=source,
@@ -126,6 +133,7 @@ class SubjectEditor:
             weights=self._weights(source, mask),
             start=start,
             settled=settled,
+            worn=worn,
             room=grow(mask, self._subject.grow) if self._subject.grow else None,
             draw_seed=seed,
         )

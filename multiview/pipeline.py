@@ -93,7 +93,8 @@ def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Calla
     masks = track(views, subject, prepared.selected, run)
     editor.learn_from_paintings({index: masks[index] for index in editor.painted})
     with run.stage("plan"):
-        return make_carrier(Target(views, subject, masks, prepared.anchor, tuple(sorted(editor.painted)), run))
+        painted = tuple(sorted(editor.painted))
+        return make_carrier(Target(views, subject, masks, prepared.anchor, painted, run, editor.mends))
 
 
 def _photo_or_clip_carrier(target: Target) -> MotionCarrier | EveryView:

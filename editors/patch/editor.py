@@ -1,7 +1,7 @@
 """The patch editor: match parts, cover the subject with the references' patches, and light them like the scene."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -35,6 +35,7 @@ class _Job:
     start: Picture
     """As it would be at full strength."""
     settled: Mask
+    worn: Mask
 
 
 class PatchEditor:
@@ -60,8 +61,10 @@ class PatchEditor:
         if strength == 0 or not (mask & ~settled).any():
             return EditResult(np.where(settled[..., None], start, source))
         full_start = np.clip(source + (start - source) / np.float32(strength), 0, 1)
-        job = _Job(source, mask, full_start, settled)
-        result = self._as_scenery(job) or self._as_label(job) or self._from_patches(job, request)
+        job = _Job(source, mask, full_start, settled, np.zeros_like(mask) if request.worn is None else request.worn)
+        # A piece laid on whole is continued, and never redrawn.
+        held = replace(job, settled=settled | job.worn)
+        result = self._as_scenery(held) or self._as_label(held) or self._from_patches(job, request)
         picture = source + np.float32(strength) * (result.picture - source)
         return EditResult(np.where(settled[..., None], start, picture), result.mask)
 
@@ -101,7 +104,7 @@ class PatchEditor:
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
 
         def lay(start: Picture) -> Picture:
-            brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled)
+            brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled, job.worn)
             return synthesise(brief, atlas, request.seed)
 
         picture = self._finished(job, lay, matching.swatches, 1.0)
@@ -119,4 +122,4 @@ class PatchEditor:
         paint = lay(job.start / gain[..., None])
         amount *= relief_amount(paint * gain[..., None], relief, job.mask & ~job.settled, swatches)
         picture = in_focus_of(job.source, lit(paint, gain * np.exp(np.float32(amount) * relief)), job.mask)
-        return joined(picture, job.start, job.settled, job.mask)
+        return np.where(job.settled[..., None], job.start, joined(picture, job.start, job.settled, job.mask))

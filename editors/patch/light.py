@@ -67,6 +67,15 @@ def busyness(picture: Picture, mask: Mask) -> float:
     return float(np.hypot(*slopes)[inside].mean())
 
 
+def is_bold(picture: Picture, mask: Mask) -> bool:
+    """Whether three quarters of a subject have a strong pattern: spots and stripes score 0.2 to 0.4, fur under 0.1."""
+    size = scaled(size_of(mask), min(1.0, 2 * _EXTENT / np.sqrt(np.count_nonzero(mask))))
+    grey, inside = resize(luminance(picture), size), core(resize(mask, size), 0)
+    extent = np.sqrt(np.count_nonzero(inside))
+    contrast = masked_blur(np.abs(grey - masked_blur(grey, inside, extent / 40)), inside, extent / 25)
+    return bool(np.quantile(contrast[inside], 0.25) > 0.17 * grey[inside].mean())
+
+
 def _paint_edges(picture: Picture) -> Matte:
     # The median removes thin lines and highlights, which are relief.
     plain = blur(cv2.medianBlur(picture, 5), 0.7)

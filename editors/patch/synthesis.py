@@ -16,6 +16,8 @@ _COARSEST, _FINEST = 36, 340
 _GROWTH = 1.45
 _VOTING_SIGMA = 1.1
 """Narrow, so that each pixel comes from few patches and stays sharp."""
+_HOLD_ON_WORN = 0.3
+"""Enough to keep a stripe in its place, and too little to keep its kinks."""
 _STRUCTURE_WEIGHT = 0.08
 _OVERUSE_WEIGHT = 0.05
 """Much more makes matches flee from round to round, and their average is mush."""
@@ -34,6 +36,8 @@ class Brief:
     """A grid: the offset from each place to its part in the atlas."""
     start: Picture
     settled: Mask
+    worn: Mask
+    """Where the patches should begin from `start`, and then find their own shape."""
 
 
 def synthesise(brief: Brief, atlas: Atlas, seed: int) -> Picture:
@@ -48,7 +52,8 @@ def synthesise(brief: Brief, atlas: Atlas, seed: int) -> Picture:
         zoom = finest / _GROWTH ** (count - 1 - number)
         level = _Level(brief, atlas, zoom, offsets if level is None else level.offsets(), number)
         for round_ in range(5 if number == 0 else 3 if number < count - 2 else 2):
-            level.refine(int(random.integers(2**31)), colour=0.0 if number == round_ == 0 else 1.0)
+            hold = 1.0 if round_ == 0 and number < count - 1 else _HOLD_ON_WORN
+            level.refine(int(random.integers(2**31)), 0.0 if number == round_ == 0 else 1.0, hold)
     assert level is not None
     return np.maximum(level.render(atlas.paint(1.0), size, 1 / finest, brief.start), 0)
 
@@ -59,8 +64,8 @@ class _Level:
         self._stride = stride = 1 if number < 2 else 2
         self._reach = 32 if number < 2 else 16 if number < 4 else 4
         self._cover = cover = resize(brief.mask.astype(np.float32), self._size)
-        self._settled, self._start = (
-            resize(each, self._size) for each in (brief.settled.astype(np.float32), brief.start)
+        self._settled, self._worn, self._start = (
+            resize(each.astype(np.float32), self._size) for each in (brief.settled, brief.worn, brief.start)
         )
         needed = cv2.dilate(cover * (self._settled < 0.99), np.ones((SIDE, SIDE), np.uint8)) > 0
         self._active = np.ascontiguousarray(needed[::stride, ::stride])
@@ -83,11 +88,11 @@ class _Level:
         self._centres = centres
         self._field = self._snapped(np.rint(centres + nearest * zoom)[..., ::-1].astype(np.int64))
 
-    def refine(self, seed: int, colour: float) -> None:
+    def refine(self, seed: int, colour: float, hold: float) -> None:
         estimate = self.render(self._paint, self._size, 1.0, self._start)
-        estimate += self._settled[..., None] * (self._start - estimate)
+        estimate += (self._settled + hold * self._worn)[..., None] * (self._start - estimate)
         seen = self._cover + np.float32(0.02)
-        paint_weight = seen * (colour + self._settled)
+        paint_weight = seen * (np.maximum(colour, self._worn) + self._settled)
         weights = cv2.merge([paint_weight] * 3 + [seen * np.float32(_STRUCTURE_WEIGHT)]) / np.float32(SIDE**2)
         target = self._features(estimate, self._structure)
         toll = self._toll + _OVERUSE_WEIGHT * self._overuse()

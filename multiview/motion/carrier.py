@@ -60,6 +60,8 @@ class MotionCarrier:
         source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
         # Unsettled pixels get a trace of alpha: they are still the best guess to start from.
         alpha = np.maximum(settled, np.float32(0.01))
+        for link in self._links_of(index, "worn"):
+            alpha = np.maximum(alpha, np.float32(0.4) * self._at_pixels(link, link.trust, box))
         return Layer(box, np.where(region[..., None], coat.colour(source, region, self._span), source), alpha)
 
     def settle(self, index: int, edit: ViewEdit) -> None:

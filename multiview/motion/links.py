@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float32
 
-from editors.base import Matte
+from editors.base import Mask, Matte
 from editors.filters import blur, grow, masked_blur, ramp, sample
 from multiview.geometry import Box
 from multiview.motion.footage import Footage, Glimpse, Shift, pack_shift, unpack_shift
@@ -19,6 +19,8 @@ Strain = Float32[np.ndarray, "height width 4"]
 UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
 _DARKEST = 0.08
 """Added to brightness before taking ratios: below it, a change is mostly noise."""
+_UNEVEN = 0.12
+"""How far strain may differ from that around it, as a share, before stripes look torn."""
 _SHEEN = 0.45
 """Damps local changes of light on dark subjects, where they are mostly sheen that a paler coat would not show."""
 
@@ -93,6 +95,14 @@ def strained(shift: Shift, earlier: Strain | None) -> Strain:
         return cv2.merge([a, b, c, d])
     p, q, r, s = cv2.split(earlier)
     return cv2.merge([p * a + q * c, p * b + q * d, r * a + s * c, r * b + s * d])
+
+
+def worn(strain: Strain, mask: Mask) -> Matte:
+    """Where texture has been bent unevenly. A body that turns strains it evenly, and errors of flow do not."""
+    reach = max(2.0, np.sqrt(np.count_nonzero(mask)) / 14)
+    even = masked_blur(strain, mask, reach)
+    uneven = np.linalg.norm(strain - even, axis=-1) / (np.linalg.norm(even, axis=-1) + np.float32(1e-3))
+    return blur((masked_blur(uneven, mask, reach) > _UNEVEN).astype(np.float32), 0.6)
 
 
 def _tolerable(strain: Strain) -> Matte:

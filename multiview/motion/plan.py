@@ -1,8 +1,8 @@
 """The plan stage: which frames are key views, and how every frame is linked to them.
 
-A frame's entry on the plan's shelf holds up to two links. For a key view they are `parent` and `recalled`, and their
-trust marks the pixels that it takes over unchanged. For any other frame they are `behind` and `ahead`, the key views
-on either side in the order of editing, and the trust of `ahead` is its share of the blend.
+A frame's entry on the plan's shelf holds its links. For a key view they are `parent` and `recalled`, whose trust marks
+the pixels that it takes over unchanged, and `worn`, for those that it may redraw. For any other frame they are `behind`
+and `ahead`, the key views on either side in the order of editing, and the trust of `ahead` is its share of the blend.
 """
 
 from collections import deque
@@ -16,7 +16,7 @@ from editors.base import Matte
 from editors.filters import blur, fill, grow, ramp, sample, shrink
 from multiview.carrier import Target
 from multiview.motion.footage import Footage
-from multiview.motion.links import UNSTRAINED, Link, Strain, chain
+from multiview.motion.links import UNSTRAINED, Link, Strain, chain, worn
 from multiview.motion.recall import Memory, recall
 from multiview.store import Arrays, Shelf
 
@@ -29,14 +29,14 @@ _NEGLIGIBLE = 0.2
 def make_plan(footage: Footage, target: Target) -> tuple[list[list[int]], Shelf]:
     """The key views in chains that don't depend on each other, each in editing order, and every frame's links."""
     seeds = target.painted or (target.anchor,)
-    shelf = target.run.store.shelf("plan", footage.key, seeds, target.run.settings.key_views)
+    shelf = target.run.store.shelf("plan", footage.key, seeds, target.mends, target.run.settings.key_views)
     stored = shelf.fetch("keys", lambda: _Planner(footage, target, shelf).plan(seeds))
     return [stored["keys"][stored["shots"] == shot].tolist() for shot in np.unique(stored["shots"])], shelf
 
 
 class _Planner:
     def __init__(self, footage: Footage, target: Target, shelf: Shelf) -> None:
-        self._footage, self._shelf, self._run = footage, shelf, target.run
+        self._footage, self._shelf, self._run, self._mends = footage, shelf, target.run, target.mends
         self._count, self._settings = len(target.views), target.run.settings.key_views
         self._shot_of: dict[int, int] = {}
         self._shot = self._done = 0
@@ -95,13 +95,13 @@ class _Planner:
                     self._put(each, behind.packed("behind"))
                 return step, None
             if is_last or unseen > self._settings.unseen or step == self._settings.longest_gap:
-                kept = self._add_key(index, link)
+                kept = self._add_key(index, link, worn(now, mask) if self._mends else 0.0)
                 self._blend(frames[: step + 1], links, 1 - kept)
                 return step, UNSTRAINED + kept[..., None] * (now - UNSTRAINED)
             links.append(link)
         raise AssertionError("the last frame always ends a segment")
 
-    def _add_key(self, index: int, parent: Link | None) -> Matte:
+    def _add_key(self, index: int, parent: Link | None, is_worn: Matte | float = 0.0) -> Matte:
         """Returns how much of each cell is the parent's edit."""
         glimpse = self._footage.glimpse(index)
         earlier = {each.index: each for each in (*self._lasting.values(), *self._recent)}
@@ -118,6 +118,8 @@ class _Planner:
             kept *= 1 - recalled
             entry |= replace(found[0], trust=recalled).packed("recalled")
         if parent:
+            entry |= replace(parent, trust=kept).packed("worn") if self._mends else {}
+            kept = kept * (1 - is_worn)
             entry |= replace(parent, trust=kept).packed("parent")
         self._shot_of[index] = self._shot
         self._put(index, entry)

@@ -43,6 +43,7 @@ class Follower:
         self._subject = self._session.obj_id_to_idx(1)
         self._step = 0
         self._window: Box | None = None
+        self._extent = np.zeros(2)
         for frame, mask in known:
             self._remember(frame, mask)
 
@@ -54,17 +55,24 @@ class Follower:
         found = Box.around(mask)
         if window != whole and (found.is_empty or found.padded(1).intersection(whole).union(window) != window):
             mask = self._look(frame, whole)
-        self._window = _window_around(mask, self._window)
+        self._aim_at(mask)
         self._step += 1
         return mask
 
     def forget(self) -> None:
         """Drop the recent frames and their window, as after a cut."""
         self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
-        self._window = None
+        self._window, self._extent = None, np.zeros(2)
+
+    def _aim_at(self, mask: Mask) -> None:
+        box = Box.around(mask)
+        self._extent = np.maximum(box.size, _SLOWEST_SHRINKING * self._extent)
+        self._window = None if box.is_empty else _window_around(box, self._extent, size_of(mask))
 
     def _remember(self, frame: Frame, mask: Mask) -> None:
-        self._window = window = _window_around(mask, None)
+        self._extent = np.zeros(2)
+        self._aim_at(mask)
+        window = self._window
         assert window is not None
         shown = resize(mask[window.slices], (self._model.image_size,) * 2)
         self._session.add_mask_inputs(self._subject, self._step, torch.from_numpy(shown.astype(np.float32))[None, None])
@@ -81,15 +89,9 @@ class Follower:
         return reframe(mask_from_logits(logits, window.size), window, Box(0, 0, *size_of(frame)))
 
 
-def _window_around(mask: Mask, previous: Box | None) -> Box | None:
-    box = Box.around(mask)
-    if box.is_empty:
-        return None
-    size = np.array(box.size) + 2 * max(24, _MARGIN * max(box.size))
-    size = np.maximum(size, 0.6 * size.max())
-    if previous:
-        size = np.maximum(size, _SLOWEST_SHRINKING * np.array(previous.size))
-    limit = np.array(size_of(mask))
-    size = np.minimum(size, limit).astype(int)
+def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:
+    """Room for a subject of this extent, of which the box is in sight. The hidden part may come out on either side."""
+    size = 2 * extent - box.size + 2 * max(24, _MARGIN * extent.max())
+    size = np.minimum(np.maximum(size, 0.6 * size.max()), limit).astype(int)
     corner = np.clip((np.add(box[:2], box[2:]) - size) // 2, 0, limit - size)
     return Box(*corner.tolist(), *(corner + size).tolist())

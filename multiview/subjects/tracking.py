@@ -22,6 +22,9 @@ from multiview.views import Frame, Views
 
 SEGMENT = 48
 """Views followed by one tracker. A segment starts from stored masks alone, so a resumed job equals an unbroken one."""
+_SUDDEN = 1.25
+"""How much a mask must grow from one view to the next to be followed back."""
+_LOOK_BACK = 6
 _SAME_SUBJECT = 0.74
 """The least cosine between mean DINOv2 tokens at which something seen after a cut is taken for the subject.
 A cow or a horse scores up to 0.7 against a camel; one animal seen from two sides scores 0.8 or more."""
@@ -69,7 +72,9 @@ def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], ru
         with run.stage("track"):
             for _ in run.counting("track", _follow_all(views, selected, shelf, run), len(views) - len(selected)):
                 pass
-    return LazyMasks(shelf.key, len(views), lambda index: unpack_mask(shelf.get(index)))
+    # Tracking anew can move a pixel, and later stages' stored work must not then be taken for these masks'.
+    key = digest([digest(shelf.get(index)) for index in range(len(views))])
+    return LazyMasks(key, len(views), lambda index: unpack_mask(shelf.get(index)))
 
 
 def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run) -> Iterator[int]:
@@ -80,12 +85,14 @@ def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run)
     for mark, leg in legs:
         for first in range(0, len(leg), SEGMENT):
             segment = leg[first : first + SEGMENT]
-            if all(index in shelf for index in segment):
+            if (finished := f"from-{segment[0]}") in shelf:
                 yield from segment
                 continue
             for index, (mask, in_doubt) in zip(segment, _follow(views, mark, segment, shelf, run), strict=True):
                 shelf.put(index, pack_mask(mask) | {"in_doubt": np.array(in_doubt)})
                 yield index
+            _look_back(views, segment, shelf, run)
+            shelf.put(finished, {})
 
 
 def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[tuple[Mask, bool]]:
@@ -112,6 +119,27 @@ def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> 
             in_doubt = float(_appearance(frame, mask, run) @ likeness) < _SAME_SUBJECT
         yield np.zeros_like(mask) if in_doubt else mask, in_doubt
         before = frame
+
+
+def _look_back(views: Views, segment: range, shelf: Shelf, run: Run) -> None:
+    """SAM is late to notice a part that comes out from behind something. Once it has, it can follow that part back."""
+    from multiview.subjects.follower import Follower
+
+    areas = [np.count_nonzero(unpack_mask(shelf.get(index))) for index in segment]
+    for place in range(1, len(segment)):
+        if areas[place] <= _SUDDEN * areas[place - 1]:
+            continue
+        later = views.frame(segment[place])
+        follower = Follower(models.tracker(run), [(later, unpack_mask(shelf.get(segment[place])))], run.compute)
+        for index in segment[:place][::-1][:_LOOK_BACK]:
+            frame, stored = views.frame(index), shelf.get(index)
+            if stored["in_doubt"] or is_cut(thumbnail(frame), thumbnail(later)):
+                break
+            mask, found = unpack_mask(stored), follower.follow(frame)
+            if np.count_nonzero(found & ~mask) <= 0.08 * np.count_nonzero(found):
+                break
+            shelf.put(index, stored | pack_mask(mask | found))
+            later = frame
 
 
 def _appearance(frame: Frame, mask: Mask, run: Run) -> np.ndarray:

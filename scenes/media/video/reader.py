@@ -118,6 +118,8 @@ def _numbered_frames(
     path: Path, ticks: np.ndarray | None, keys: list[int], wanted: int, count: int
 ) -> Generator[tuple[int, av.VideoFrame]]:
     """Consecutive frames from `wanted` or before. Seeking can land late; earlier keys, then the start, are tried."""
+    # A reader that is still open when Python exits closes this generator after `av` is gone.
+    undecodable = av.FFmpegError
     for key in [*filter(None, keys), 0]:
         container, stream = open_video(path)
         with container:
@@ -137,7 +139,7 @@ def _numbered_frames(
                         raise damaged(path, number, "it can't be decoded")
                     yield number, frame
                     number += 1
-            except av.FFmpegError as error:
+            except undecodable as error:
                 raise damaged(path, number, error.strerror) from None
             raise damaged(path, number, f"it should have {count} frames")
 

@@ -3,10 +3,10 @@ import pytest
 
 from editors.base import EditRequest, Look, Reference
 from editors.devices import choose_compute
-from editors.filters import luminance, shrink
+from editors.filters import blur, luminance, shrink
 from editors.patch.editor import PatchEditor
 from editors.patch.features import load_dino
-from editors.patch.light import shading
+from editors.patch.light import is_bold, shading
 from editors.patch.settings import PatchSettings
 from scenes.media.io import open_clip
 from scenes.media.pictures import list_pictures, read_mask, read_picture
@@ -69,6 +69,19 @@ def test_settled_pixels_stay_and_the_rest_is_painted():
     picture = edited(editor(BLUE), GREY, start=np.where(settled[..., None], start, GREY), settled=settled)
     assert np.array_equal(picture[settled], start[settled])
     assert picture[BODY & ~settled, 0].mean() < 0.2
+
+
+def test_worn_stripes_are_redrawn_sharp_and_in_their_place():
+    fresh = edited(editor(BLUE), GREY, seed=5)
+    start, inner = blur(fresh, 2.5), shrink(BODY, 6)
+    mended, anew = (edited(editor(BLUE), GREY, start=start, worn=worn)[inner, 2] for worn in (BODY, None))
+    assert mended.std() > 1.15 * start[inner, 2].std()
+    assert np.corrcoef(mended, fresh[inner, 2])[0, 1] > max(0.8, np.corrcoef(anew, fresh[inner, 2])[0, 1])
+
+
+def test_stripes_are_bold_and_a_plain_coat_with_a_badge_is_not():
+    assert is_bold(BLUE.picture, DISC)
+    assert not is_bold(np.where((np.hypot(X, Y) < 25)[..., None], BLUE.picture, GREY), DISC)
 
 
 def test_the_scenes_light_falls_on_the_new_coat():

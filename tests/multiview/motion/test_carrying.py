@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from editors.filters import grow, shrink
+from editors.filters import grow, pixel_grid, shrink
 from multiview.layers import composite
+from multiview.motion.links import strained, worn
 from scenes.media.pictures import write_png
 from tests.multiview.rendered import drift, edit, render, write_masks
 
@@ -30,6 +31,15 @@ def test_paint_is_still_there_after_an_occlusion(tmp_path, pillar):
     errors, _ = drift(clip, tmp_path)
     assert np.median(errors[-1]) < 1.5
     assert np.mean(errors[-1] < 6) > 0.85
+
+
+def test_only_uneven_strain_wears_the_paint():
+    grid, body = pixel_grid((80, 80)), np.ones((80, 80), bool)
+    turning = grid @ np.float32([[-0.3, 0.2], [-0.2, 0.1]])
+    torn = turning + np.float32(2) * np.sin(grid / 2) * (grid[..., :1] > 40)
+    assert worn(strained(turning, None), body).max() == 0
+    wear = worn(strained(torn, None), body)
+    assert wear[:, 50:].min() > 0.9 and wear[:, :15].max() == 0
 
 
 def test_key_views_do_not_pop_and_the_background_is_untouched(tmp_path, stripes):

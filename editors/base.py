@@ -12,6 +12,8 @@ Picture = Float32[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
 Matte = Float32[np.ndarray, "height width"]
 """Coverage, 0 to 1."""
+Tones = Float32[np.ndarray, "levels 3"]
+"""A colour for each of evenly spaced brightnesses from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class EditResult:
     """Where the edit is, if that is not the request's mask."""
     figures: dict[str, Picture] = field(default_factory=dict)
     """Views of the editor's inner workings by name, if it was built to record them."""
+    spared: Matte | None = None
+    """Parts, such as windows, where the source should show instead. The picture has paint under them."""
+    tones: Tones | None = None
+    """If the edit at full strength only recolours the source by its brightness: how. That needs no carrying."""
 
 
 class Editor(Protocol):

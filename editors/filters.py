@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from editors.base import Mask, Matte, Picture
+from editors.base import Mask, Matte, Picture, Tones
 
 
 def resize(values: np.ndarray, size: tuple[int, int], enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
@@ -30,6 +30,10 @@ def scaled(size: tuple[int, int] | np.ndarray, scale: float) -> tuple[int, int]:
 
 def luminance(picture: Picture) -> Matte:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
+def toned(picture: Picture, tones: Tones) -> Picture:
+    return tones.take((luminance(picture).clip(0, 1) * (len(tones) - 1) + 0.5).astype(np.intp), axis=0)
 
 
 def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:

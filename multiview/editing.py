@@ -1,6 +1,7 @@
 """The edit stage: one view goes to an editor as a crop and comes back as a layer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -71,7 +72,11 @@ class SubjectEditor:
                 from editors.patch.editor import PatchEditor
 
                 painted = tuple(cropped_reference(self._read(self.painted[i], i), mask) for i, mask in self._paintings)
-                return PatchEditor(models.dino(run), Look(painted) if painted else self.look, settings.patch)
+                if not painted:
+                    return PatchEditor(models.dino(run), self.look, settings.patch)
+                # The user may have painted the windows too.
+                patch = settings.patch.model_copy(update={"keep_fittings": False})
+                return PatchEditor(models.dino(run), Look(painted), patch)
             from editors.diffusion.backbone import load_backbone
 
             backbone = load_backbone(settings.model, run.compute)
@@ -161,7 +166,9 @@ class SubjectEditor:
     def _pasted(self, index: int, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
         mask = request.mask if result.mask is None else result.mask
         layer = matted(box, request.source, result.picture, mask, self._subject.feather)
-        return ViewEdit(layer, reframe(mask, box, Box(0, 0, *self._views.size(index))))
+        if result.spared is not None:
+            layer = replace(layer, alpha=layer.alpha * (1 - result.spared))
+        return ViewEdit(layer, reframe(mask, box, Box(0, 0, *self._views.size(index))), result.spared, result.tones)
 
     def _painting(self, index: int, box: Box, request: EditRequest) -> ViewEdit:
         painted = self._read(self.painted[index], index)[box.slices]
@@ -197,13 +204,16 @@ def _entry_name(index: int, mask: Mask, start: Layer | None) -> str:
 def pack_edit(edit: ViewEdit) -> Arrays:
     if edit.layer is None:
         return pack_mask(edit.mask)
-    values = np.dstack([edit.layer.colour, edit.layer.alpha])
+    values = np.dstack([edit.layer.colour, edit.layer.alpha, *(() if edit.spared is None else (edit.spared,))])
     levels = (np.clip(values, 0, 1) * 65535 + 0.5).astype(np.uint16)
-    return pack_mask(edit.mask) | {"layer_box": np.array(edit.layer.box), "layer": levels}
+    tones = {} if edit.tones is None else {"tones": edit.tones}
+    return pack_mask(edit.mask) | {"layer_box": np.array(edit.layer.box), "layer": levels} | tones
 
 
 def unpack_edit(packed: Arrays) -> ViewEdit:
     if "layer" not in packed:
         return ViewEdit(None, unpack_mask(packed))
-    colour, alpha = (part / np.float32(65535) for part in (packed["layer"][..., :3], packed["layer"][..., 3]))
-    return ViewEdit(Layer(Box(*packed["layer_box"].tolist()), colour, alpha), unpack_mask(packed))
+    colour = packed["layer"][..., :3] / np.float32(65535)
+    alpha, *spared = (plane / np.float32(65535) for plane in np.moveaxis(packed["layer"][..., 3:], -1, 0))
+    layer = Layer(Box(*packed["layer_box"].tolist()), colour, alpha)
+    return ViewEdit(layer, unpack_mask(packed), spared[0] if spared else None, packed.get("tones"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from editors.base import Mask, Matte, Picture
+from editors.base import Mask, Matte, Picture, Tones
 from multiview.geometry import Box, reframe
 from multiview.views import Frame
 
@@ -30,6 +30,10 @@ class ViewEdit:
     layer: Layer | None
     mask: Mask
     """The edited region, at the view's size."""
+    spared: Matte | None = None
+    """In a key view's box: the parts that its editor left alone. The layer has colour there, and no alpha."""
+    tones: Tones | None = None
+    """A key view's, if its editor gave any."""
 
     def faded(self, opacity: float) -> "ViewEdit":
         if self.layer is None or opacity == 1:

@@ -6,21 +6,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from editors.base import EditRequest, EditResult, Look, Mask, Picture
-from editors.filters import fill, grow, luminance, masked_blur, size_of
+from editors.base import EditRequest, EditResult, Look, Mask, Picture, Tones
+from editors.filters import luminance, masked_blur, size_of, toned
 from editors.patch.atlas import Atlas
 from editors.patch.eyes import lost_eyes
 from editors.patch.features import Dino
 from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
-from editors.patch.fittings import find_fittings, outlined
-from editors.patch.light import shading
+from editors.patch.light import core, shading
 from editors.patch.matching import match_parts
 from editors.patch.palette import Swatch, make_swatches
-from editors.patch.panorama import backdrop
 from editors.patch.parts import Described
+from editors.patch.pieces.panorama import backdrop
+from editors.patch.pieces.wrapping import Cylinder, wrapped
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
-from editors.patch.wrapping import Cylinder, wrapped
+from editors.patch.vehicles.fittings import find_fittings
+from editors.patch.vehicles.respray import is_plain, tones_between
 
 _PIXELS_A_TOKEN = 120
 _FEWEST_TOKENS = 256
@@ -52,7 +53,7 @@ class PatchEditor:
 
     @cached_property
     def _swatches(self) -> list[Swatch]:
-        return make_swatches(self._look.references, self._dino, self._settings.tokens)
+        return make_swatches(self._look.references, self._dino, self._settings)
 
     def _edit(self, request: EditRequest) -> EditResult:
         source, mask, strength = request.source, request.mask, self._look.strength
@@ -66,7 +67,7 @@ class PatchEditor:
         held = replace(job, settled=settled | job.worn)
         result = self._as_scenery(held) or self._as_label(held) or self._from_patches(job, request)
         picture = source + np.float32(strength) * (result.picture - source)
-        return EditResult(np.where(settled[..., None], start, picture), result.mask)
+        return replace(result, picture=np.where(settled[..., None], start, picture))
 
     # A piece laid on whole must come from the same reference in every view, so these two ignore a view's weights.
 
@@ -92,27 +93,41 @@ class PatchEditor:
         settings = self._settings
         count = min(max(job.mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), settings.tokens)
         subject = Described.of(job.source, job.mask, self._dino, count)
+        fittings = find_fittings(subject, self._dino) if settings.keep_fittings else None
+        if fittings is not None:
+            subject = subject.without(fittings > 0.5)
+            if (tones := self._respray(subject)) is not None:
+                return EditResult(toned(job.source, tones), spared=fittings, tones=tones)
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
-        fittings = find_fittings(subject, matching) & settings.keep_fittings
 
         atlas = Atlas(matching.swatches, [zoom * settings.scale for zoom in matching.zooms])
         guides = subject.spread(matching.matched(lambda each: each.guides))
-        # What lies under a fitting is made of the coat around it, so that no second wheel peeps out.
-        if fittings.any() and (coat := subject.inside & ~grow(fittings, 1)).any():
-            guides = fill(guides, coat)
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
 
         def lay(start: Picture) -> Picture:
             brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled, job.worn)
             return synthesise(brief, atlas, request.seed)
 
-        picture = self._finished(job, lay, matching.swatches, 1.0)
-        kept = np.maximum(outlined(fittings, subject), lost_eyes(subject, matching.kinship, picture))
-        return EditResult(picture + kept[..., None] * (job.source - picture))
+        picture = self._finished(job, lay, matching.swatches, 1.0, is_glossy=fittings is not None)
+        if fittings is None:
+            picture += lost_eyes(subject, matching.kinship, picture)[..., None] * (job.source - picture)
+        return EditResult(picture, spared=fittings)
+
+    def _respray(self, panels: Described) -> Tones | None:
+        old = panels.picture[core(panels.mask, 2)]
+        new = np.vstack([each.described.picture[each.mask] for each in self._swatches[::2]])
+        if not (all(each.is_vehicle for each in self._swatches) and is_plain(old) and is_plain(new)):
+            return None
+        return tones_between(old, np.minimum(new * exposure(panels.picture, self._swatches), 1))
 
     def _finished(
-        self, job: _Job, lay: Callable[[Picture], Picture], swatches: Sequence[Swatch], trust: float
+        self,
+        job: _Job,
+        lay: Callable[[Picture], Picture],
+        swatches: Sequence[Swatch],
+        trust: float,
+        is_glossy: bool = False,
     ) -> Picture:
         """New paint in the scene's light. `lay` makes the paint from a start picture that has that light taken off."""
         light, fine = shading(job.source, job.mask)
@@ -120,6 +135,9 @@ class PatchEditor:
         relief, amount = np.float32(trust) * (light - broad + fine), self._settings.shading
         gain = exposure(job.source, swatches) * np.exp(np.float32(0.9 * trust * amount) * broad)
         paint = lay(job.start / gain[..., None])
-        amount *= relief_amount(paint * gain[..., None], relief, job.mask & ~job.settled, swatches)
+        # Bodywork is known by its seams and reflections, however plain the new paint is.
+        amount *= (
+            1.2 if is_glossy else relief_amount(paint * gain[..., None], relief, job.mask & ~job.settled, swatches)
+        )
         picture = in_focus_of(job.source, lit(paint, gain * np.exp(np.float32(amount) * relief)), job.mask)
         return np.where(job.settled[..., None], job.start, joined(picture, job.start, job.settled, job.mask))

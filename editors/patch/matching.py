@@ -30,8 +30,6 @@ class Matching:
     """Rows: a distribution over their tokens."""
     kinship: np.ndarray
     """Rows: the cosine with the matched tokens, which is high where the reference has the same part."""
-    finish: np.ndarray
-    """Rows: the subject's own finish."""
 
     def matched(self, rows: Callable[[Swatch], np.ndarray]) -> np.ndarray:
         """Rows: what each token's matches hold."""
@@ -66,7 +64,7 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     shares = _balanced(scores, capacity / capacity.sum())
 
     zooms = [_zoom(similarity[n], subject, swatches[n].described) for n in used]
-    return Matching(serving, zooms, shares, (shares * kinship).sum(1), own_finish)
+    return Matching(serving, zooms, shares, (shares * kinship).sum(1))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

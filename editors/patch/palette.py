@@ -8,11 +8,13 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Picture, Reference
-from editors.filters import blur, fill, luminance, masked_blur, ramp
+from editors.filters import blur, fill, grow, luminance, masked_blur
 from editors.patch.features import Dino
 from editors.patch.light import busyness, core, shading, white_level
 from editors.patch.parts import Described
-from editors.patch.wrapping import Cylinder
+from editors.patch.pieces.wrapping import Cylinder
+from editors.patch.settings import PatchSettings
+from editors.patch.vehicles.fittings import find_fittings
 
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""
@@ -34,10 +36,10 @@ class Swatch:
     """Rows: which part it is, its colour and how busy it is."""
     finish: np.ndarray
     """Rows: see `finish_of`."""
-    off_coat: np.ndarray
-    """Rows: 0 for the commonest finish, 1 for a clearly different one."""
     rarity: np.ndarray
     """Rows: 0 for a common finish, near 1 for an eye or a tongue."""
+    is_vehicle: bool
+    """Then it is the panels alone."""
     mirrored: bool
 
     @property
@@ -69,43 +71,41 @@ def finish_of(described: Described, picture: Picture) -> np.ndarray:
     return described.at_tokens(np.dstack([cv2.transform(picture, _TO_OPPONENT), 2 * pattern]))
 
 
-def make_swatches(references: Sequence[Reference], dino: Dino, tokens: int) -> list[Swatch]:
+def make_swatches(references: Sequence[Reference], dino: Dino, settings: PatchSettings) -> list[Swatch]:
     """Each reference, followed by its mirror image."""
-    described, paints, masks = [], [], []
+    described, paints, masks, are_vehicles = [], [], [], []
     for reference in references:
-        extent = np.sqrt(np.count_nonzero(reference.mask))
-        mask = core(reference.mask, max(1.5, extent / 120))
-        light = blur(shading(reference.picture, mask)[0], extent / 30)
+        upright, mirrored = (
+            Described.of(reference.picture[:, ::step].copy(), reference.mask[:, ::step].copy(), dino, settings.tokens)
+            for step in (1, -1)
+        )
+        fittings = find_fittings(upright, dino) if settings.keep_fittings else None
+        are_vehicles.append(fittings is not None)
+        if fittings is not None:
+            unwanted = grow(fittings > 0.2, upright.extent / 40)
+            upright, mirrored = upright.without(unwanted), mirrored.without(unwanted[:, ::-1])
+        mask = core(upright.mask, max(1.5, upright.extent / 120))
+        light = blur(shading(reference.picture, mask)[0], upright.extent / 30)
         paint = fill(reference.picture * np.exp(-_OWN_LIGHT_REMOVED * light)[..., None], mask)
-        for step in (1, -1):
-            picture, whole, *planes = (a[:, ::step].copy() for a in (reference.picture, reference.mask, paint, mask))
-            described.append(Described.of(picture, whole, dino, tokens))
-            paints.append(planes[0])
-            masks.append(planes[1])
+        described += [upright, mirrored]
+        paints += [paint, paint[:, ::-1].copy()]
+        masks += [mask, mask[:, ::-1].copy()]
     return [
-        _swatch(*each, mirrored=number % 2 == 1)
+        _swatch(*each, is_vehicle=are_vehicles[number // 2], mirrored=number % 2 == 1)
         for number, each in enumerate(zip(described, paints, masks, _part_guides(described), strict=True))
     ]
 
 
-def _swatch(described: Described, paint: Picture, mask: Mask, parts: np.ndarray, mirrored: bool) -> Swatch:
+def _swatch(
+    described: Described, paint: Picture, mask: Mask, parts: np.ndarray, is_vehicle: bool, mirrored: bool
+) -> Swatch:
     finish = finish_of(described, paint)
     contrast = np.sqrt(paint[mask].var(0).sum() + 0.01)
     alike = np.exp(-((finish[:, None] - finish) ** 2).sum(-1) / (2 * 0.12**2))
     commonness = alike.mean(1)
     rarity = np.clip(1 - commonness / (0.4 * commonness.max()), 0, 1)
     guides = np.hstack([parts, finish * _FINISH_WEIGHTS / contrast, 0.7 * rarity[:, None]]).astype(np.float32)
-    return Swatch(described, paint, mask, guides, finish, _off_coat(finish), rarity, mirrored)
-
-
-def _off_coat(finish: np.ndarray) -> np.ndarray:
-    # A coat has many brightnesses and one hue, and everything in deep shade is the same black.
-    tone = np.column_stack([0.6 * finish[:, 0], 0.6 * finish[:, 1:3] / (finish[:, :1] + 0.2), finish[:, 3]])
-    distance = np.linalg.norm(tone[:, None] - tone, axis=-1)
-    coat = np.argmax((distance < 0.2) @ np.minimum(1, 0.2 + 2 * finish[:, 0]))
-    # The tokens of a bold pattern differ widely and are all coat.
-    boldness = np.median(finish[distance[coat] < 0.2, 3])
-    return ramp(distance[coat] - boldness, 0.15, 0.3)
+    return Swatch(described, paint, mask, guides, finish, rarity, is_vehicle, mirrored)
 
 
 def _part_guides(references: Sequence[Described]) -> list[np.ndarray]:

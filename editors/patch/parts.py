@@ -1,6 +1,6 @@
 """A subject described part by part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -30,6 +30,12 @@ class Described:
         tokens = dino.tokens(resize(picture, size) * (1 - veil) + 0.8 * veil, count)
         cover = resize(mask.astype(np.float32), size_of(tokens))
         return cls(picture, mask, tokens, cover >= min(0.4, cover.max()))
+
+    def without(self, unwanted: Mask) -> "Described":
+        """The rest of the subject, or all of it if little would be left."""
+        rest = self.mask & ~unwanted
+        inside = self.inside & (resize(rest.astype(np.float32), size_of(self.tokens)) >= 0.4)
+        return replace(self, mask=rest, inside=inside) if inside.sum() > 0.15 * self.inside.sum() else self
 
     @property
     def extent(self) -> float:

@@ -15,4 +15,4 @@ class PatchSettings(Schema):
     shading: float = Field(default=1.0, ge=0, le=2)
     """How much of the scene's light and shade falls on the new coat."""
     keep_fittings: bool = True
-    """Keep the windows, wheels and grilles of the subject where the reference has them too."""
+    """Keep a vehicle's own wheels, windows, lamps and grille."""

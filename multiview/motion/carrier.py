@@ -20,6 +20,8 @@ from multiview.motion.plan import make_plan
 
 _RELIEF_SPAN = 3.0
 """In cells."""
+_OUTLINE_MEMORY = 0.9
+"""The say that a carried outline keeps from frame to frame."""
 
 
 class MotionCarrier:
@@ -62,7 +64,7 @@ class MotionCarrier:
         alpha = np.maximum(settled, np.float32(0.01))
         for link in self._links_of(index, "worn"):
             alpha = np.maximum(alpha, np.float32(0.4) * self._at_pixels(link, link.trust, box))
-        return Layer(box, np.where(region[..., None], coat.colour(source, region, self._span), source), alpha)
+        return Layer(box, np.where(region[..., None], coat.paint_on(source, region, self._span), source), alpha)
 
     def settle(self, index: int, edit: ViewEdit) -> None:
         started = self._started.pop(index, None)
@@ -72,7 +74,11 @@ class MotionCarrier:
         coat = Coat.of(edit, target.views.crop(index, box), self.mask(index)[box.slices], self._span)
         if started:
             # An editor may have nudged settled pixels, which would show as a pop.
-            coat = coat.mixed(*started)
+            fresh, coat = coat, coat.mixed(*started)
+            if edit.spared is not None:
+                # Flow is poor on glass and spokes, and one view's outline of them may be wrong, so the two vote.
+                since = min(abs(index - link.key) for link in self._links_of(index, "recalled", "parent"))
+                coat = coat.sparing_like(started[0], 1).sparing_like(fresh, 1 - _OUTLINE_MEMORY**since)
         if self._only_part_is_painted(index):
             coat = replace(coat, reach=started[0].reach if started else np.zeros_like(coat.paint[..., :3]))
         self._coats.put(index, coat.packed())
@@ -84,7 +90,7 @@ class MotionCarrier:
         if coat is None:
             return ViewEdit(None, mask)
         source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
-        layer = matted(box, source, coat.colour(source, region, self._span), region, subject.feather)
+        layer = matted(box, source, coat.colour(source, region, self._span, subject.strength), region, subject.feather)
         return ViewEdit(layer, reframe(region, box, Box(0, 0, *size_of(mask))))
 
     def _only_part_is_painted(self, index: int) -> bool:
@@ -97,13 +103,16 @@ class MotionCarrier:
     def _coat_of(self, index: int, box: Box) -> Coat | None:
         if index in self._keys:
             return self._coat(index) if index in self._coats else None
-        coat = None
-        for link in self._links_of(index, "behind", "ahead"):
-            if coat is None:
-                coat = self._warped(link, box, cv2.INTER_CUBIC)
-            elif link.trust.max() > 0.01:
-                coat = coat.mixed(self._warped(link, box, cv2.INTER_CUBIC), self._at_pixels(link, link.trust, box))
-        return coat
+        links = self._links_of(index, "behind", "ahead")
+        if not links:
+            return None
+        behind, ahead = links[0], links[-1]
+        coat = self._warped(behind, box, cv2.INTER_CUBIC)
+        if ahead is behind or (ahead.trust.max() <= 0.01 and coat.reach is None):
+            return coat
+        coming = self._warped(ahead, box, cv2.INTER_CUBIC)
+        progress = (index - behind.key) / (ahead.key - behind.key)
+        return coat.mixed(coming, self._at_pixels(ahead, ahead.trust, box)).sparing_like(coming, progress)
 
     def _links_of(self, index: int, *names: str) -> list[Link]:
         entry = self._links.get(index)

@@ -4,13 +4,13 @@ An edit is partly new paint and partly the source showing through: a fold, a hig
 Only the paint is warped. The rest is taken afresh from each frame, so it never drifts and moves as it was filmed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from editors.base import Mask, Matte, Picture
-from editors.filters import blur, fill, grow, luminance, masked_blur, sample, shrink
+from editors.base import Mask, Matte, Picture, Tones
+from editors.filters import blur, fill, grow, luminance, masked_blur, ramp, sample, shrink, toned
 from multiview.geometry import Box
 from multiview.layers import ViewEdit
 from multiview.store import Arrays
@@ -30,6 +30,8 @@ class Coat:
     reach: np.ndarray | None
     """Unless the edit is all of the subject and nothing else: where it is on the subject, where it is beside it,
     and where it left the source's pixels as they were."""
+    tones: Tones | None
+    """If there are any, they recolour each frame, in place of the paint."""
 
     @classmethod
     def of(cls, edit: ViewEdit, source: Picture, tracked: Mask, span: float) -> "Coat":
@@ -38,21 +40,25 @@ class Coat:
         box, colour = edit.layer.box, edit.layer.colour
         edited = edit.mask[box.slices]
         solid = (edit.layer.alpha > 0.99) & shrink(edited, 1)
+        if edit.spared is not None:
+            solid |= (edit.spared > 0) & shrink(edited, 3)
         solid = solid if solid.any() else edited
         theirs, ours = (_relief(each, edited, span) for each in (source, colour))
         moments = masked_blur(np.dstack([theirs * ours, theirs * theirs]), solid, 4 * span)
         shown = np.clip(moments[..., 0] / (moments[..., 1] + 2e-4), 0, 1)
         paint = np.dstack([colour * np.exp(-shown * theirs)[..., None], shown])
         spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
-        return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid))
+        spared = spared if edit.spared is None else edit.spared > 0.5
+        return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid), edit.tones)
 
     @classmethod
     def unpacked(cls, stored: Arrays) -> "Coat":
         reach = stored["reach"].astype(np.float32) if "reach" in stored else None
-        return cls(Box(*stored["box"].tolist()), stored["paint"].astype(np.float32), reach)
+        return cls(Box(*stored["box"].tolist()), stored["paint"].astype(np.float32), reach, stored.get("tones"))
 
     def packed(self) -> Arrays:
         planes = {"paint": self.paint} | ({} if self.reach is None else {"reach": self.reach})
+        planes |= {} if self.tones is None else {"tones": self.tones}
         return {"box": np.array(self.box)} | {name: plane.astype(np.float16) for name, plane in planes.items()}
 
     @property
@@ -61,18 +67,24 @@ class Coat:
 
     def warped(self, box: Box, places: np.ndarray, gain: Matte, method: int) -> "Coat":
         paint = cv2.multiply(sample(self.paint, places, method), cv2.merge([gain, gain, gain, np.ones_like(gain)]))
-        return Coat(box, paint, None if self.reach is None else sample(self.reach, places))
+        return Coat(box, paint, None if self.reach is None else sample(self.reach, places), self.tones)
 
     def mixed(self, other: "Coat", share: Matte) -> "Coat":
-        """This coat, with `share` of the other."""
+        """This coat, with `share` of the other, and the other's tones: those of a first key view last."""
 
         def mix(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
             return own + share[..., None] * (theirs - own)
 
         if self.reach is None and other.reach is None:
-            return Coat(self.box, mix(self.paint, other.paint), None)
+            return Coat(self.box, mix(self.paint, other.paint), None, other.tones)
         reaches = (_SUBJECT_ALONE if coat.reach is None else coat.reach for coat in (self, other))
-        return Coat(self.box, mix(self.paint, other.paint), mix(*reaches))
+        return Coat(self.box, mix(self.paint, other.paint), mix(*reaches), other.tones)
+
+    def sparing_like(self, other: "Coat", share: float) -> "Coat":
+        """This coat, with `share` of the other's say in what is spared."""
+        if self.reach is None or other.reach is None:
+            return self
+        return replace(self, reach=self.reach + np.array([0, 0, share], np.float32) * (other.reach - self.reach))
 
     def region(self, tracked: Mask, margin: int) -> Mask:
         """Where the edit is in a frame whose subject is `tracked`."""
@@ -80,12 +92,19 @@ class Coat:
             return tracked
         return np.where(tracked, self.reach[..., 0] > 0.5, (self.reach[..., 1] > 0.5) & grow(tracked, margin))
 
-    def colour(self, source: Picture, region: Mask, span: float) -> Picture:
+    def colour(self, source: Picture, region: Mask, span: float, strength: float) -> Picture:
         """The edit as it looks on a frame."""
+        if self.tones is None:
+            colour = self.paint_on(source, region, span)
+        else:
+            colour = source + np.float32(strength) * (toned(source, self.tones) - source)
+        return colour if self.reach is None else colour + ramp(self.reach[..., 2:], 0.3, 0.7) * (source - colour)
+
+    def paint_on(self, source: Picture, region: Mask, span: float) -> Picture:
+        """The paint alone, with nothing spared."""
         relief = cv2.exp(self.paint[..., 3] * _relief(source, region, span))
         colour = cv2.multiply(cv2.cvtColor(self.paint, cv2.COLOR_RGBA2RGB), cv2.merge([relief] * 3))
-        np.clip(colour, 0, 1, out=colour)
-        return colour if self.reach is None else colour + self.reach[..., 2:] * (source - colour)
+        return np.clip(colour, 0, 1, out=colour)
 
 
 def _relief(picture: Picture, region: Mask, span: float) -> Matte:

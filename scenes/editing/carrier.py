@@ -143,7 +143,8 @@ class SplatCarrier:
         elif index in self._fresh and self._fresh[index].shape == mask.shape:
             # What this view was handed is a resampled copy: the view that it came from is sharper.
             reliance *= 0.4 + 0.6 * blur(self._fresh[index], 2)
-        notes = cv2.merge([reliance, fill(edited.astype(np.float32), mask), (edited & ~mask).astype(np.float32)])
+        painted = edited.astype(np.float32) * (1 if edit.spared is None else 1 - edit.spared)
+        notes = cv2.merge([reliance, fill(painted, mask), (edited & ~mask).astype(np.float32)])
         self._shelf.put(f"key-{index}", {"box": np.array(box), "colour": colour, "notes": notes})
         self._settled.append(index)
 

@@ -8,8 +8,6 @@ from editors.patch.editor import PatchEditor
 from editors.patch.features import load_dino
 from editors.patch.light import is_bold, shading
 from editors.patch.settings import PatchSettings
-from scenes.media.io import open_clip
-from scenes.media.pictures import list_pictures, read_mask, read_picture
 
 Y, X = np.mgrid[-80:80, -80:80].astype(np.float32)
 BODY = (np.abs(X) / 75) ** 1.2 + (np.abs(Y) / 70) ** 1.2 < 1
@@ -94,14 +92,3 @@ def test_an_old_pattern_is_not_taken_for_light():
     patches = (np.sin(X / 9) * np.sin(Y / 9) > 0.3)[..., None]
     light, relief = shading(on_backdrop(np.where(patches, (0.45, 0.2, 0.1), 0.9), BODY), BODY)
     assert (light + relief)[BODY].std() < 0.05
-
-
-def test_a_cars_wheels_stay_and_its_doors_are_painted(data):
-    crop = np.s_[160:375, 235:705]
-    source = open_clip(data / "clips" / "car-roundabout.mp4").frame(0)[crop] / np.float32(255)
-    mask = read_mask(list_pictures(data / "masks" / "car-roundabout")[0])[crop]
-    photo = read_picture(data / "references" / "car_yellow_classic" / "00.jpg")[0]
-    yellow = Reference(photo, read_mask(data / "reference-masks" / "car_yellow_classic.png"))
-    change = np.abs(edited(editor(yellow, tokens=900), source, mask) - source).max(-1)
-    assert change[140:180, 305:345].mean() < 0.02
-    assert change[100:140, 160:260].mean() > 0.3

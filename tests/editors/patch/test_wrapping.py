@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editors.filters import pixel_grid
-from editors.patch.wrapping import Cylinder, wrapped
+from editors.patch.pieces.wrapping import Cylinder, wrapped
 
 SIZE = 320, 320
 

@@ -1,0 +1,1 @@
+"""What is particular to vehicles: their fittings, and plain paint."""

@@ -11,11 +11,12 @@ import numpy as np
 from jaxtyping import Float32, UInt8
 
 from editors.base import Mask, Matte
-from editors.filters import fill, pixel_grid, resize, sample, shrink
+from editors.filters import blur, fill, pixel_grid, resize, sample, shrink, size_of
 from editors.flow import dense_flow
 from multiview.carrier import Target
 from multiview.geometry import Box, extended
 from multiview.subjects.cuts import is_cut, thumbnail
+from multiview.subjects.scenery import is_backdrop
 from multiview.views import Frame
 
 Shift = Float32[np.ndarray, "height width 2"]
@@ -26,6 +27,7 @@ _FLOW_SIDE = 520
 _MARGIN = 12
 """Cells kept around the subject."""
 _SHIFT_STEPS = 32
+_LEAST_TEXTURE = 3e-5
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,35 @@ def flow_between(origin: Glimpse, destination: Glimpse) -> Shift:
     shift = resize(dense_flow(*pictures), shared.size)[origin.box.within(shared).slices] / 2
     lands_inside = sample(destination.mask.astype(np.float32), origin.places(shift, destination)) > 0.5
     trusted = shrink(origin.mask, 1) & lands_inside
+    if is_backdrop(origin.mask):
+        return _with_the_camera(shift, trusted, origin.grey)
     return fill(shift, trusted if trusted.any() else origin.mask)
+
+
+def _with_the_camera(shift: Shift, trusted: Mask, grey: Matte) -> Shift:
+    """Flow on a blank sky is a guess, and would knead the new clouds. There the camera's turn decides."""
+    corners = cv2.cornerMinEigenVal(grey, 7) > _LEAST_TEXTURE
+    grid = pixel_grid(size_of(grey))
+    sure = trusted & corners
+    # Under an empty sky only the horizon shows the turn, and so thin a strip says nothing of perspective.
+    is_empty = sure.mean() < 0.02 or np.nonzero(sure)[0].std() < len(grey) / 10
+    points = np.argwhere(corners if is_empty else sure)
+    if len(points) < 20:
+        return fill(shift, trusted)
+    chosen = tuple(points[:: len(points) // 1000 + 1].T)
+    fit, move = (
+        (cv2.estimateAffinePartial2D, cv2.transform) if is_empty else (cv2.findHomography, cv2.perspectiveTransform)
+    )
+    turn = fit(grid[chosen], (grid + shift)[chosen], method=cv2.LMEDS)[0]
+    if turn is None:
+        return fill(shift, trusted)
+    rigid = move(grid, turn) - grid
+    if is_empty:
+        return rigid
+    rest = fill(shift - rigid, sure)
+    # If nothing moves by itself, the rest is the lens's distortion, which is smooth, and noise.
+    is_still = np.quantile(np.abs(rest), 0.98) < 1
+    return rigid + (blur(rest, grey.shape[1] / 30) if is_still else rest)
 
 
 def pack_shift(shift: Shift) -> np.ndarray:

@@ -74,8 +74,8 @@ class SubjectEditor:
                 painted = tuple(cropped_reference(self._read(self.painted[i], i), mask) for i, mask in self._paintings)
                 if not painted:
                     return PatchEditor(models.dino(run), self.look, settings.patch)
-                # The user may have painted the windows too.
-                patch = settings.patch.model_copy(update={"keep_fittings": False})
+                # The user may have painted the eyes or the windows too.
+                patch = settings.patch.model_copy(update={"keep_parts": False})
                 return PatchEditor(models.dino(run), Look(painted), patch)
             from editors.diffusion.backbone import load_backbone
 

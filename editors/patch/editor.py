@@ -8,8 +8,12 @@ import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask, Picture, Tones
 from editors.filters import luminance, masked_blur, size_of, toned
+from editors.patch.anatomy.eyes import find_organs
+from editors.patch.anatomy.faces import find_face
+from editors.patch.anatomy.fittings import find_fittings
+from editors.patch.anatomy.heads import EYE, MOUTH
+from editors.patch.anatomy.respray import is_plain, tones_between
 from editors.patch.atlas import Atlas
-from editors.patch.eyes import lost_eyes
 from editors.patch.features import Dino
 from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
 from editors.patch.light import core, shading
@@ -20,8 +24,6 @@ from editors.patch.pieces.panorama import backdrop
 from editors.patch.pieces.wrapping import Cylinder, wrapped
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
-from editors.patch.vehicles.fittings import find_fittings
-from editors.patch.vehicles.respray import is_plain, tones_between
 
 _PIXELS_A_TOKEN = 120
 _FEWEST_TOKENS = 256
@@ -65,7 +67,7 @@ class PatchEditor:
         job = _Job(source, mask, full_start, settled, np.zeros_like(mask) if request.worn is None else request.worn)
         # A piece laid on whole is continued, and never redrawn.
         held = replace(job, settled=settled | job.worn)
-        result = self._as_scenery(held) or self._as_label(held) or self._from_patches(job, request)
+        result = self._as_scenery(held) or self._as_label(held) or self._from_parts(job, request)
         picture = source + np.float32(strength) * (result.picture - source)
         return replace(result, picture=np.where(settled[..., None], start, picture))
 
@@ -89,19 +91,28 @@ class PatchEditor:
         side = job.mask & ~body.lid(size_of(job.mask))
         return EditResult(self._finished(job, lay, [labels[0][1]], _LIGHT_ON_A_PIECE), side)
 
-    def _from_patches(self, job: _Job, request: EditRequest) -> EditResult:
-        settings = self._settings
-        count = min(max(job.mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), settings.tokens)
-        subject = Described.of(job.source, job.mask, self._dino, count)
-        fittings = find_fittings(subject, self._dino) if settings.keep_fittings else None
-        if fittings is not None:
-            subject = subject.without(fittings > 0.5)
-            if (tones := self._respray(subject)) is not None:
-                return EditResult(toned(job.source, tones), spared=fittings, tones=tones)
+    def _from_parts(self, job: _Job, request: EditRequest) -> EditResult:
+        count = min(max(job.mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), self._settings.tokens)
+        subject, dino = Described.of(job.source, job.mask, self._dino, count), self._dino
+        if not self._settings.keep_parts:
+            return EditResult(self._patched(job, request, subject))
+        if (fittings := find_fittings(subject, dino)) is not None:
+            panels = subject.without(fittings > 0.5)
+            tones = self._respray(panels)
+            picture = self._patched(job, request, panels, is_glossy=True) if tones is None else toned(job.source, tones)
+            return EditResult(picture, spared=fittings, tones=tones)
+        if face := find_face(subject, dino):
+            picture = face.dressed(job.source, self._patched(job, request, subject), self._skin)
+            return EditResult(picture, spared=face.features)
+        # The reference's nose suits its coat better than the subject's own, but does not survive being carried.
+        organs = find_organs(subject, (EYE,) if request.start is None and self._has_nose else (EYE, MOUTH), dino)
+        return EditResult(self._patched(job, request, subject), spared=organs)
+
+    def _patched(self, job: _Job, request: EditRequest, subject: Described, is_glossy: bool = False) -> Picture:
+        """All of the job's mask is covered. What `subject` leaves out of it is made of the parts around."""
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
-
-        atlas = Atlas(matching.swatches, [zoom * settings.scale for zoom in matching.zooms])
+        atlas = Atlas(matching.swatches, [zoom * self._settings.scale for zoom in matching.zooms])
         guides = subject.spread(matching.matched(lambda each: each.guides))
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
 
@@ -109,10 +120,16 @@ class PatchEditor:
             brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled, job.worn)
             return synthesise(brief, atlas, request.seed)
 
-        picture = self._finished(job, lay, matching.swatches, 1.0, is_glossy=fittings is not None)
-        if fittings is None:
-            picture += lost_eyes(subject, matching.kinship, picture)[..., None] * (job.source - picture)
-        return EditResult(picture, spared=fittings)
+        return self._finished(job, lay, matching.swatches, 1.0, is_glossy)
+
+    @cached_property
+    def _skin(self) -> np.ndarray | None:
+        skins = [face.skin for each in self._swatches[::2] if (face := find_face(each.described, self._dino))]
+        return np.mean(skins, axis=0) if skins else None
+
+    @cached_property
+    def _has_nose(self) -> bool:
+        return any(find_organs(each.described, (MOUTH,), self._dino) is not None for each in self._swatches[::2])
 
     def _respray(self, panels: Described) -> Tones | None:
         old = panels.picture[core(panels.mask, 2)]

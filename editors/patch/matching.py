@@ -28,8 +28,6 @@ class Matching:
     """For each, the factor that brings its parts to the size of the subject's."""
     shares: Matte
     """Rows: a distribution over their tokens."""
-    kinship: np.ndarray
-    """Rows: the cosine with the matched tokens, which is high where the reference has the same part."""
 
     def matched(self, rows: Callable[[Swatch], np.ndarray]) -> np.ndarray:
         """Rows: what each token's matches hold."""
@@ -64,7 +62,7 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     shares = _balanced(scores, capacity / capacity.sum())
 
     zooms = [_zoom(similarity[n], subject, swatches[n].described) for n in used]
-    return Matching(serving, zooms, shares, (shares * kinship).sum(1))
+    return Matching(serving, zooms, shares)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

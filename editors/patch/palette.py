@@ -9,12 +9,12 @@ import numpy as np
 
 from editors.base import Mask, Picture, Reference
 from editors.filters import blur, fill, grow, luminance, masked_blur
+from editors.patch.anatomy.fittings import find_fittings
 from editors.patch.features import Dino
 from editors.patch.light import busyness, core, shading, white_level
 from editors.patch.parts import Described
 from editors.patch.pieces.wrapping import Cylinder
 from editors.patch.settings import PatchSettings
-from editors.patch.vehicles.fittings import find_fittings
 
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""
@@ -79,7 +79,7 @@ def make_swatches(references: Sequence[Reference], dino: Dino, settings: PatchSe
             Described.of(reference.picture[:, ::step].copy(), reference.mask[:, ::step].copy(), dino, settings.tokens)
             for step in (1, -1)
         )
-        fittings = find_fittings(upright, dino) if settings.keep_fittings else None
+        fittings = find_fittings(upright, dino) if settings.keep_parts else None
         are_vehicles.append(fittings is not None)
         if fittings is not None:
             unwanted = grow(fittings > 0.2, upright.extent / 40)

@@ -14,5 +14,5 @@ class PatchSettings(Schema):
     """The size of the reference's pattern, as a multiple of the size at which its parts fit the subject's."""
     shading: float = Field(default=1.0, ge=0, le=2)
     """How much of the scene's light and shade falls on the new coat."""
-    keep_fittings: bool = True
-    """Keep a vehicle's own wheels, windows, lamps and grille."""
+    keep_parts: bool = True
+    """Keep the subject's own eyes, a person's face, and a vehicle's wheels, windows and lamps."""

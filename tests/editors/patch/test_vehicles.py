@@ -5,11 +5,11 @@ import skimage.data
 from editors.base import EditRequest, Reference
 from editors.devices import choose_compute
 from editors.filters import resize, shrink, toned
+from editors.patch.anatomy import cars
+from editors.patch.anatomy.fittings import find_fittings
+from editors.patch.anatomy.respray import is_plain, tones_between
 from editors.patch.features import load_dino
 from editors.patch.parts import Described
-from editors.patch.vehicles import sketch
-from editors.patch.vehicles.fittings import find_fittings
-from editors.patch.vehicles.respray import is_plain, tones_between
 from multiview.layers import composite, to_frame
 from scenes.media.io import open_clip
 from scenes.media.pictures import list_pictures, read_mask, read_picture, write_png
@@ -60,13 +60,13 @@ def test_a_cars_wheels_and_windows_stay_and_its_doors_are_painted(data, look):
 
 
 def test_fittings_can_be_painted_too():
-    car = sketch.side()
-    assert editor(BLUE, keep_fittings=False).edit([EditRequest(car.picture, car.parts >= 0)])[0].spared is None
+    car = cars.side()
+    assert editor(BLUE, keep_parts=False).edit([EditRequest(car.picture, car.parts >= 0)])[0].spared is None
 
 
 @pytest.mark.parametrize("strength", [1, 0.5])
 def test_a_respray_follows_a_moving_highlight_through_a_clip(tmp_path, strength):
-    car, blue = sketch.side(), sketch.front()
+    car, blue = cars.side(), cars.front()
     write_png(tmp_path / "blue.png", to_frame(np.dstack([blue.picture, blue.parts >= 0])))
     doors, wheels = (resize(shrink(each, 10), (480, 216)) for each in (car.box(260, 170, 80, 50), car.parts == 1))
     gleams = [resize(np.exp(-(((car.x - 200 - 20 * time) / 10) ** 2)), (480, 216)) for time in range(7)]

@@ -1,1 +1,0 @@
-"""What is particular to vehicles: their fittings, and plain paint."""

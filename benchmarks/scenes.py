@@ -115,25 +115,30 @@ def edit(name: str, options: argparse.Namespace) -> Iterator[Row]:
 
 
 def score(name: str, splats: Splats, keys: list[int], options: argparse.Namespace) -> Iterator[Row]:
-    """Full-size renders of every fourth view that was not a key view, against its photo."""
-    look = CASES[name][0]
+    """Full-size renders of every fourth view that was not a key view, against its photo and the unedited scene."""
+    look, original = CASES[name][0], read_splats(options.trained / f"{name}.ply").splats()
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, kind) for kind in ("source", "edited", "masks")]
+        folders = [Path(scratch, kind) for kind in ("photos", "unedited", "edited", "masks")]
         for shot in [shot for shot in open_case(name).shots if shot.number not in keys][::4]:
             file, size = Path(shot.name).with_suffix(".png"), shot.camera.size
             mask = read_mask(options.trained / f"{name}-edited/dataset/masks" / file) * np.uint8(255)
-            pictures = shot.picture(size), photograph(splats, shot.camera), shot.as_pinhole(mask, size) > 127
+            renders = (photograph(scene, shot.camera) for scene in (original, splats))
+            pictures = shot.picture(size), *renders, shot.as_pinhole(mask, size) > 127
             for folder, picture in zip(folders, pictures, strict=True):
                 folder.mkdir(exist_ok=True)
                 write_png(folder / file, picture)
-        command = [sys.executable, options.score, *folders[:2], "--masks", folders[2], "--stills"]
-        command += ["--reference", data_folder() / "references" / look / "00.jpg"]
-        printed = measure([*command, "--reference-mask", data_folder() / "reference-masks" / f"{look}.png"]).output
-    figures = json.loads(printed[printed.index("{") : printed.rindex("}") + 1])
-    gain = figures["likeness_vit"] - figures["likeness_vit_source"]
-    yield f"{name}: likeness_vit above the source's", f"{gain:.3f}", "0.08"
-    for figure, target in {"layout": "", "detail": "0.5 to 1.4", "crispness": "0.75 to 1.5"}.items():
-        yield f"{name}: {figure}", figures[figure], target
+        for source in folders[:2]:
+            command = [sys.executable, options.score, source, folders[2], "--masks", folders[3], "--stills"]
+            command += ["--reference", data_folder() / "references" / look / "00.jpg"]
+            printed = measure([*command, "--reference-mask", data_folder() / "reference-masks" / f"{look}.png"]).output
+            figures, label = json.loads(printed.splitlines()[-1]), f"{name}, against {source.name}"
+            yield (
+                f"{label}: likeness_vit gain",
+                f"{figures['likeness_vit'] - figures['likeness_vit_source']:.3f}",
+                "0.08",
+            )
+            for figure, target in {"layout": "", "detail": "0.5 to 1.4", "crispness": "0.75 to 1.5"}.items():
+                yield f"{label}: {figure}", figures[figure], target
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {

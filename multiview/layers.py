@@ -1,7 +1,8 @@
 """An edit as it leaves the pipeline: colour and coverage in a box, to be laid over the untouched view."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -55,6 +56,11 @@ def merge(layers: Iterable[Layer | None]) -> Layer | None:
         weighted += cover[..., None] * (reframe(layer.colour, layer.box, box) - weighted)
         alpha += cover * (1 - alpha)
     return Layer(box, weighted / np.maximum(alpha, 1e-6)[..., None], alpha)
+
+
+def together(edits: Sequence[ViewEdit]) -> ViewEdit:
+    """Several subjects' edits of one view."""
+    return ViewEdit(merge(edit.layer for edit in edits), reduce(np.logical_or, (edit.mask for edit in edits)))
 
 
 def composite(frame: Frame, layer: Layer | None) -> Frame:

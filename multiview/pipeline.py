@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
-
-import numpy as np
 
 from editors.base import Mask
 from multiview.carrier import Carrier, MakeCarrier, Target
 from multiview.checks import check, check_subject
 from multiview.editing import SubjectEditor, uses_diffusion
 from multiview.every_view import BATCH, EveryView
-from multiview.layers import ViewEdit, merge
+from multiview.layers import ViewEdit, together
 from multiview.motion.carrier import MotionCarrier
 from multiview.run import Files, Run
 from multiview.selection import select_all
@@ -66,7 +64,7 @@ def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
             )
             edits += each.editor.edit([(index, mask, None)])
     run.key_views.add(index)
-    return index, _merged(edits)
+    return index, together(edits)
 
 
 @dataclass(frozen=True)
@@ -152,8 +150,4 @@ def _with_opacity(subject: Subject, run: Run) -> tuple[Subject, float]:
 
 def _carry(carriers: Sequence[Carrier], opacities: Sequence[float], index: int, run: Run) -> ViewEdit:
     with run.stage("carry"):
-        return _merged([each.carry(index).faded(opacity) for each, opacity in zip(carriers, opacities, strict=True)])
-
-
-def _merged(edits: Sequence[ViewEdit]) -> ViewEdit:
-    return ViewEdit(merge(edit.layer for edit in edits), reduce(np.logical_or, (edit.mask for edit in edits)))
+        return together([each.carry(index).faded(opacity) for each, opacity in zip(carriers, opacities, strict=True)])

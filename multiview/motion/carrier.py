@@ -90,7 +90,7 @@ class MotionCarrier:
         if coat is None:
             return ViewEdit(None, mask)
         source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
-        layer = matted(box, source, coat.colour(source, region, self._span, subject.strength), region, subject.feather)
+        layer = matted(box, source, coat.colour(source, region, self._span), region, subject.feather)
         return ViewEdit(layer, reframe(region, box, Box(0, 0, *size_of(mask))))
 
     def _only_part_is_painted(self, index: int) -> bool:

@@ -92,12 +92,9 @@ class Coat:
             return tracked
         return np.where(tracked, self.reach[..., 0] > 0.5, (self.reach[..., 1] > 0.5) & grow(tracked, margin))
 
-    def colour(self, source: Picture, region: Mask, span: float, strength: float) -> Picture:
+    def colour(self, source: Picture, region: Mask, span: float) -> Picture:
         """The edit as it looks on a frame."""
-        if self.tones is None:
-            colour = self.paint_on(source, region, span)
-        else:
-            colour = source + np.float32(strength) * (toned(source, self.tones) - source)
+        colour = self.paint_on(source, region, span) if self.tones is None else toned(source, self.tones)
         return colour if self.reach is None else colour + ramp(self.reach[..., 2:], 0.3, 0.7) * (source - colour)
 
     def paint_on(self, source: Picture, region: Mask, span: float) -> Picture:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from torch import Tensor
 from editors.errors import VisCtrlError
 from multiview import pipeline
 from multiview.editing import pack_edit, unpack_edit
-from multiview.layers import ViewEdit, merge
+from multiview.layers import ViewEdit, together
 from multiview.run import Files, Run
 from multiview.settings import Hint, Subject
 from multiview.store import Shelf, digest
@@ -70,8 +70,7 @@ def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
     shelf, digests = run.store.scratch(), []
     with run.stage("carry"):
         for place, index in enumerate(run.counting("carry", capture.path)):
-            edits = [carrier.carry(place) for carrier in carriers]
-            merged = ViewEdit(merge(edit.layer for edit in edits), reduce(np.logical_or, (e.mask for e in edits)))
+            merged = together([carrier.carry(place) for carrier in carriers])
             shelf.put(index, packed := pack_edit(merged))
             digests.append(digest(packed))
     pairs = zip(subjects, carriers, strict=True)

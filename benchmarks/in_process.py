@@ -44,9 +44,9 @@ def through_the_page(function: str, paths: list[str], values: dict[str, Any], sc
     def timed(button: str, ending: str) -> float:
         began = time.perf_counter()
         tab.button(button).click()
-        tab.page.wait_for_function(
-            "text => document.getElementById('status').innerText.includes(text)", arg=ending, timeout=0
-        )
+        status = tab.page.locator("#status").first
+        status.get_by_text(ending).or_(status.get_by_role("alert")).wait_for(timeout=900_000)
+        assert ending in status.inner_text(), status.inner_text()
         return time.perf_counter() - began
 
     with serving(None, {"model": str(MODEL)}) as address, sync_playwright() as playwright:

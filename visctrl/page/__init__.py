@@ -14,6 +14,9 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+# Here, and not in the handlers' threads: of two that import transformers at once, one can get an empty module.
+from transformers import Dinov2Model, Sam2Model, Sam2VideoModel  # noqa: F401
+
 from editors.errors import VisCtrlError
 from visctrl.page.choosing import Choosing
 from visctrl.page.layout import CSS, Layout

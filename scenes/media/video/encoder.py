@@ -18,7 +18,8 @@ from scenes.media.video.planes import depth_of, has_alpha, to_encoder_format
 from scenes.media.video.timeline import Timeline, file_url
 
 _ENCODERS = {
-    "h264": ("libx264", {"crf": "12", "preset": "fast", "rc-lookahead": "12"}),
+    # Without cpu-independent, x264's AVX-512 rate control gives the same frames other bytes from run to run.
+    "h264": ("libx264", {"crf": "12", "preset": "fast", "rc-lookahead": "12", "x264-params": "cpu-independent=1"}),
     "hevc": ("libx265", {"crf": "10", "preset": "veryfast"}),
     "vp9": ("libvpx-vp9", {"crf": "8", "b": "0", "cpu-used": "4", "row-mt": "1"}),
     "av1": ("libsvtav1", {"crf": "7", "preset": "8"}),

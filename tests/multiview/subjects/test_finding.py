@@ -114,6 +114,26 @@ def test_the_subject_is_followed_both_ways_past_occluders_and_across_segments(da
     assert min(map(overlap, masks, truths)) > 0.8
 
 
+def test_a_part_that_the_tracker_notices_late_is_followed_back(tmp_path, monkeypatch):
+    clip = render(7, speed=0)
+    tail = np.arange(480) < 90
+    write_png(tmp_path / "first.png", clip.masks[0] & tail)
+
+    class Slow:
+        """Sees the head from frame 4 on, or if it was shown one."""
+
+        def __init__(self, model, known, compute):
+            self.knows_head = (known[-1][1] & ~tail).any()
+
+        def follow(self, frame):
+            index = [np.array_equal(frame, each) for each in clip.frames].index(True)
+            return clip.masks[index] & (tail | (index >= (2 if self.knows_head else 4)))
+
+    monkeypatch.setattr("multiview.subjects.follower.Follower", Slow)
+    masks = tracked(clip.frames, mask=tmp_path / "first.png")
+    assert [(mask & ~tail).any() for mask in masks] == [False] * 2 + [True] * 5
+
+
 def test_after_a_cut_the_subject_is_left_alone_or_found_again(data):
     (camel, truths), (cows, _) = real(data, "camel", [0, 1, 40, 41]), real(data, "cows", [0, 1])
     box = json.loads((data / "cases.json").read_text())["camel"]["box"]

@@ -58,11 +58,15 @@ class Described:
         parts = unit(self.tokens[self.inside] - self.tokens[self.inside].mean(0))
         return np.exp((parts @ parts.T - 1) / tolerance)
 
+    def on_grid(self, values: np.ndarray) -> np.ndarray:
+        """One value or row for each token on the subject, as a grid that is zero past it."""
+        grid = np.zeros((*self.inside.shape, *values.shape[1:]), np.float32)
+        grid[self.inside] = values
+        return grid
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One row for each token on the subject, as a grid that is continued past it."""
-        grid = np.zeros((*self.inside.shape, values.shape[1]), np.float32)
-        grid[self.inside] = values
-        return fill(grid, self.inside)
+        return fill(self.on_grid(values), self.inside)
 
     def at_tokens(self, values: np.ndarray) -> np.ndarray:
         """A picture's mean over the subject, for each token on it."""

@@ -47,8 +47,10 @@ class Coat:
         moments = masked_blur(np.dstack([theirs * ours, theirs * theirs]), solid, 4 * span)
         shown = np.clip(moments[..., 0] / (moments[..., 1] + 2e-4), 0, 1)
         paint = np.dstack([colour * np.exp(-shown * theirs)[..., None], shown])
-        spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
-        spared = spared if edit.spared is None else edit.spared > 0.5
+        if edit.spared is None:
+            spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
+        else:
+            spared = edit.spared > 0.5
         return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid), edit.tones)
 
     @classmethod

@@ -26,8 +26,7 @@ def find_organs(subject: Described, parts: Sequence[int], dino: Dino) -> Matte |
 
 
 def _outline(subject: Described, cosines: np.ndarray) -> Matte:
-    scores = np.zeros(subject.inside.shape, np.float32)
-    scores[subject.inside] = cosines
+    scores = subject.on_grid(cosines)
     working = scaled(size_of(scores), _PIXELS_A_TOKEN)
     picture, inside = np.sqrt(resize(subject.picture, working)), resize(subject.mask, working)
     pieces, count = ndimage.label(scores > 0.85 * _IS_EYE)

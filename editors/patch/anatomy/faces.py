@@ -28,7 +28,7 @@ class Face:
     features: Matte
     """The eyes and the mouth."""
     skin: np.ndarray
-    """Its median colour."""
+    """The colour of its cheeks."""
 
     @property
     def extent(self) -> float:
@@ -88,8 +88,7 @@ def _face_of(head: Described, dino: Dino) -> Face | None:
 def _likeliest(subject: Described, dino: Dino) -> tuple[slice, slice] | None:
     """A window around the tokens that are more like a person's face than like an animal's."""
     human = likeness(subject, heads.person, dino)[:, [SKIN, EYE, MOUTH]].max(1)
-    scores = np.zeros(subject.inside.shape)
-    scores[subject.inside] = human * (human > likeness(subject, heads.animal, dino).max(1) + 0.03)
+    scores = subject.on_grid(human * (human > likeness(subject, heads.animal, dino).max(1) + 0.03))
     if scores.max() < _WORTH_A_LOOK:
         return None
     pieces, _ = ndimage.label(grow(scores > 0.62 * scores.max(), 1))

@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,22 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 # A shell starts background jobs with Ctrl-C ignored, and the jobs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@cache
+def _has_cuda():
+    import torch
+
+    # is_available() also holds for a card that this build of torch has no kernels for.
+    try:
+        return torch.cuda.is_available() and (torch.ones(1, device="cuda") + 1).item() == 2
+    except RuntimeError:
+        return False
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not _has_cuda():
+        pytest.skip("needs a CUDA device")
 
 
 @pytest.fixture(scope="session")

@@ -20,9 +20,10 @@ from multiview.views import Frame, SequenceViews, Views
 from scenes.media.outputs import atomic_output, check_output
 from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of
 from scenes.media.rasters import MAX_FRAMES, Still, check_frame_size, check_frames
+from scenes.media.sequences import is_pattern
 from scenes.media.stills import FORMATS, check_picture_suffix, write_still
 from scenes.media.video import sinks
-from scenes.media.video.encoder import choose_encoding, encoder
+from scenes.media.video.encoder import check_container, choose_encoding, encoder
 from scenes.media.video.planes import video_frame
 from scenes.media.video.reader import VideoViews
 from scenes.media.video.timeline import DEFAULT_RATE, Timeline
@@ -30,7 +31,7 @@ from scenes.media.video.timeline import DEFAULT_RATE, Timeline
 _FRAMES_IN_FLIGHT = 3
 
 
-def open_photo(path: Path) -> Views:
+def open_photo(path: Path, colour_space: str | None = None) -> Views:
     views = PictureViews([Path(path)])
     views.size(0)
     return views
@@ -41,6 +42,7 @@ def open_clip(
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
+    colour_space: str | None = None,
 ) -> Views:
     """A video file, a folder of frames or any sequence of frames; with `start` or `end` (seconds), that part of it."""
     if fps is not None and not 0.01 <= fps <= 1000:
@@ -104,6 +106,23 @@ def frame_rate(views: Views) -> float:
     return len(timeline) / (timeline.seconds(-1) - timeline.seconds(0))
 
 
+def check_photo_outputs(path: Path, save_layer: Path | None = None) -> None:
+    """Refuse names that `write_photo` can't write, with no work done."""
+    check_picture_suffix(Path(path))
+    if save_layer and Path(save_layer).suffix.lower() not in ("", ".png"):
+        raise VisCtrlError(f"Can't save a photo's layer as '{save_layer}'. Name a .png file or a folder.")
+
+
+def check_clip_outputs(path: Path, codec: str | None = None, save_layer: Path | None = None) -> None:
+    """Refuse names and codecs that `write_clip` can't write, with no work done."""
+    if Path(path).suffix and not is_pattern(path):
+        check_container(Path(path), codec)
+    elif codec:
+        raise VisCtrlError("--codec needs a video file. Give --output a suffix such as .mp4 or .mov.")
+    if save_layer and Path(save_layer).suffix.lower() not in ("", ".mov") and not is_pattern(save_layer):
+        raise VisCtrlError(f"Can't save a layer as '{save_layer}'. Name a folder, or a .mov for ProRes 4444.")
+
+
 def write_photo(
     views: Views,
     edit: ViewEdit | Callable[[], ViewEdit],
@@ -114,9 +133,7 @@ def write_photo(
     overwrite: bool = False,
 ) -> None:
     """Write the edited photo. If `edit` is a function, it is called once the outputs are checked and locked."""
-    check_picture_suffix(Path(path))
-    if save_layer and Path(save_layer).suffix.lower() not in ("", ".png"):
-        raise VisCtrlError(f"Can't save a photo's layer as '{save_layer}'. Name a .png file or a folder.")
+    check_photo_outputs(path, save_layer)
     name = f"{PurePath(views.name(0)).stem}.png"
     with ExitStack() as stack:
         photo, masks, layer = _claim(stack, views, (path, save_masks, save_layer), overwrite)
@@ -149,6 +166,7 @@ def write_clip(
     Where `views` is part of a clip, the rest is written unchanged unless `only_part` is set. If `edits` is a function,
     it is called once the outputs are checked and locked.
     """
+    check_clip_outputs(path, codec, save_layer)
     part = views if isinstance(views, Part) else Part(views, 0, len(views))
     numbers = range(part.first, part.stop) if only_part else range(len(part.whole))
     reel = sinks.Reel(part.whole, numbers, timeline_of(views if len(numbers) < len(part.whole) else part.whole))
@@ -193,7 +211,7 @@ def _claim(stack: ExitStack, views: Views, paths: Sequence[Path | None], overwri
             raise VisCtrlError(f"The outputs {outer} and {inner} overlap. Give each a place of its own.")
     for path in filter(None, paths):
         check_output(path, inputs, overwrite)
-    return [stack.enter_context(sinks.frames_output(Path(path), overwrite)) if path else None for path in paths]
+    return [stack.enter_context(atomic_output(Path(path), overwrite)) if path else None for path in paths]
 
 
 def write_frames(frames: Iterable[Frame], path: Path, fps: float, *, overwrite: bool = True) -> None:

@@ -49,22 +49,27 @@ class Encoding:
     light_levels: dict[str, bytes] = field(default_factory=dict)
 
 
-def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None, source: str | None = None) -> Encoding:
-    """How to store frames like `sample`, which came from the codec `source`."""
+def check_container(path: Path, codec: str | None) -> None:
     suffix = path.suffix.lower()
     if suffix not in CONTAINERS:
         raise VisCtrlError(
             f"Can't write a clip named '{path.name}'. End it in one of {', '.join(CONTAINERS)}, "
-            "or leave the suffix out for a folder of PNG frames."
+            "or leave the suffix out for a folder of frames."
         )
     held = CONTAINERS[suffix]
     if codec and (codec not in held or suffix == ".gif"):
         fix = "Leave --codec out" if suffix == ".gif" else f"Use --codec {' or '.join(held)}"
         raise VisCtrlError(f"A {suffix} file can't hold '{codec}'. {fix}, or choose another suffix.")
+
+
+def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None, source: str | None = None) -> Encoding:
+    """How to store frames like `sample`, which came from the codec `source`."""
+    check_container(path, codec)
+    suffix = path.suffix.lower()
     is_deep = depth_of(sample) > 8 or ColourSpace(transfer=sample.color_trc).is_hdr
     if not codec:
         is_master = source == "prores" and suffix == ".mov"
-        codec = "prores" if is_master else _DEEP_CODECS.get(suffix, "hevc") if is_deep else held[0]
+        codec = "prores" if is_master else _DEEP_CODECS.get(suffix, "hevc") if is_deep else CONTAINERS[suffix][0]
     if codec == "vp9" and is_deep:
         raise VisCtrlError("The VP9 encoder has only 8 bits, and this clip has more. Use --codec av1.")
     if suffix == ".gif":

@@ -1,7 +1,7 @@
 """The places that a clip's frames go to: a video file or a folder of PNGs, of pictures, layers or masks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path, PurePath
@@ -9,11 +9,9 @@ from pathlib import Path, PurePath
 import av
 import numpy as np
 
-from editors.errors import VisCtrlError
 from multiview.layers import Layer, ViewEdit, to_frame
 from multiview.views import Views
 from scenes.media.colour import to_words
-from scenes.media.outputs import atomic_output
 from scenes.media.pictures import raster_of, write_png
 from scenes.media.rasters import Raster, Still
 from scenes.media.stills import write_still
@@ -65,8 +63,6 @@ def write_mask(path: Path, edit: ViewEdit) -> None:
 def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
     """`path` is the temporary one, here and below."""
     if not path.suffix:
-        if codec:
-            raise VisCtrlError("--codec needs a video file. Give --output a suffix such as .mp4 or .mov.")
         path.mkdir()
         yield lambda index, raster, edit: write_still(path / reel.png_name(index), raster.still().under(edit.layer))
         return
@@ -101,8 +97,6 @@ def layer_sink(reel: Reel, path: Path) -> Iterator[Sink]:
         deep = first.still().is_deep
         yield lambda index, raster, edit: write_still(path / reel.png_name(index), layer_still(raster, edit, deep))
         return
-    if path.suffix.lower() != ".mov":
-        raise VisCtrlError(f"Can't save a layer as '{path.name}'. Name a folder for PNGs, or a .mov for ProRes 4444.")
     encoding = choose_encoding(path, av.VideoFrame(2, 2, "rgba64le"), "prores")
     with encoder(path, encoding, reel.timeline, reel.pixel_shape) as write:
         yield lambda _, raster, edit: write(video_frame(layer_still(raster, edit, deep=True), None))
@@ -112,12 +106,3 @@ def layer_sink(reel: Reel, path: Path) -> Iterator[Sink]:
 def mask_sink(reel: Reel, folder: Path) -> Iterator[Sink]:
     folder.mkdir()
     yield lambda index, _, edit: write_mask(folder / reel.png_name(index), edit)
-
-
-def frames_output(path: Path, overwrite: bool) -> AbstractContextManager[Path]:
-    """`atomic_output`, which replaces a folder only if it holds nothing but frames."""
-    if path.is_dir() and overwrite:
-        for entry in path.iterdir():
-            if entry.is_dir() or (entry.suffix.lower() != ".png" and entry.name not in (".DS_Store", "Thumbs.db")):
-                raise VisCtrlError(f"{path} holds {entry.name}, which is no PNG frame. Choose a folder of its own.")
-    return atomic_output(path, overwrite)

@@ -11,7 +11,7 @@ from huggingface_hub.errors import HFValidationError
 from editors.errors import VisCtrlError
 from editors.extras import require_extra
 from multiview import models
-from multiview.run import Run
+from multiview.run import Progress, Run
 from multiview.settings import Settings
 
 _HUB_SECONDS = 5
@@ -118,3 +118,9 @@ def _load_parser(run: Run) -> object:
     from editors.diffusion.victoria.language import load_parser
 
     return load_parser(run.settings.victoria.parser)
+
+
+def require_models(settings: Settings, progress: Progress) -> None:
+    """Raise if this job needs models that can't be had."""
+    for model in check_preset(settings) if settings.editor != "patch" and settings.reference else []:
+        progress.say(f"{model} will be downloaded.")

@@ -29,6 +29,11 @@ _SAYS_IT_IN_WORDS = {"RuntimeError", "error", "SafetensorError"}
 """The classes of torch, OpenCV and safetensors, by name, so that failing needs no import of them."""
 
 
+def first_line(error: BaseException) -> str:
+    """A library's reason, short enough to quote inside a sentence."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether memory ran out, by this error or by one that led to it."""
     return any(_reports_no_memory(each) for each in _causes(error))

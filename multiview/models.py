@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def selection_key(run: Run) -> tuple[Any, ...]:
     """The settings on which a selected or tracked mask depends."""
     settings = run.settings
-    return settings.tracking, settings.sam, settings.device, settings.precision
+    return settings.tracking, settings.sam, run.compute_key
 
 
 def dino(run: Run) -> "Dino":

@@ -1,5 +1,6 @@
 """One job's context: its settings, its files, its stored work, and what it reports."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from editors.base import Mask, Picture
 from editors.clock import network_seconds
+from editors.networks import hardware
 from multiview.settings import Settings
 from multiview.store import Store
 from multiview.views import Views
@@ -66,7 +68,18 @@ class Run:
     def compute(self) -> "Compute":
         from editors.devices import choose_compute
 
-        return choose_compute(self.settings.device, self.settings.precision)
+        return choose_compute(self.settings.device, self.settings.precision, self.progress.say)
+
+    @cached_property
+    def compute_key(self) -> tuple[str, str]:
+        """The kind of device and the precision that `compute` has, for the keys of stored work.
+
+        Where only a CPU can be meant it imports no torch, so that a job whose work is all stored stays quick.
+        """
+        device = self.settings.device
+        if "torch" not in sys.modules and (device == "cpu" or not (device or hardware.may_have_gpu())):
+            return "cpu", self.settings.precision or hardware.best_cpu_precision()
+        return self.compute.device.type, self.compute.precision
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

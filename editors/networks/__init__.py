@@ -1,0 +1,1 @@
+"""What every network shares: the hardware, fetching weights, loading, and taking turns."""

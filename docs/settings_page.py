@@ -12,7 +12,7 @@ from multiview.settings import PRESETS, Settings, flag_type, is_group
 from visctrl.cli.flags import flag_name
 
 PAGE = Path(__file__).with_name("settings.md")
-LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<", "multiple_of": "a multiple of"}
+LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<", "multiple_of": "a multiple of", "max_length": "up to"}
 
 OPENING = """\
 <!-- Written by `make docs` from multiview/settings.py and editors/settings.py. Change those, not this. -->
@@ -38,6 +38,18 @@ key_views:
 ```sh
 visctrl video clip.mp4 --reference giraffe.jpg --preset mine.yaml --output edited.mp4
 ```
+
+## YAML files
+
+Presets, subjects files and batch files are YAML 1.2, in UTF-8, or UTF-16 with a byte order mark.
+
+| | |
+|---|---|
+| Keys | `reference-mask` is `reference_mask`. A repeated key is an error. |
+| Switches | `true`, `yes` or `on`; `false`, `no` or `off` |
+| Numbers | `010` is ten. As `at` or a keyframe's number, it first names a file with that stem. |
+| Sharing | Anchors, aliases and `<<` merges |
+| Limits | 4 MB, and 500,000 values with the aliases written out |
 
 ## Environment
 

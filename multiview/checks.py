@@ -1,11 +1,12 @@
 """Everything about a job that can be found wrong at once."""
 
+from collections import Counter
 from pathlib import Path
 
 from editors.errors import VisCtrlError
 from multiview.run import Run
 from multiview.selection import fitted, hints_by_view
-from multiview.settings import Hint, Subject
+from multiview.settings import MOST_POINTS, Hint, Subject
 from multiview.views import Views
 
 
@@ -18,6 +19,7 @@ def check(views: Views, run: Run) -> None:
 
 def check_subject(views: Views, subject: Subject, run: Run) -> None:
     views.index_of(subject.at)
+    _check_point_count(views, subject)
     for index, hint in hints_by_view(views, subject).items():
         _check_hint(hint, views.size(index))
     for path in subject.reference:
@@ -27,10 +29,10 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
     if subject.reference_mask and len(subject.reference_mask) != len(subject.reference):
         counts = f"{len(subject.reference)} references and {len(subject.reference_mask)} reference masks"
         raise VisCtrlError(f"There are {counts}. Give one --reference-mask for each --reference, or none.")
-    for index, path in subject.keyframe:
+    for at, path in subject.keyframe:
         _check_exists(path, "--keyframe")
-        fitted(run.files.picture(path)[0], views.size(views.index_of(index)), path)
-    if len(dict(subject.keyframe)) < len(subject.keyframe):
+        fitted(run.files.picture(path)[0], views.size(views.index_of(at)), path)
+    if len({views.index_of(at) for at, _ in subject.keyframe}) < len(subject.keyframe):
         raise VisCtrlError("Two keyframes are for the same view. Give each --keyframe its own number.")
     if subject.start_from:
         _check_exists(subject.start_from, "--start-from")
@@ -45,6 +47,16 @@ def _check_look(subject: Subject, editor: str) -> None:
     if not (subject.reference or subject.edit_prompt or subject.keyframe):
         wanted = "--edit-prompt TEXT" if editor == "victoria" else "--reference PHOTO, --edit-prompt TEXT"
         raise VisCtrlError(f"Nothing says what the subject should become. Give {wanted} or --keyframe N PICTURE.")
+
+
+def _check_point_count(views: Views, subject: Subject) -> None:
+    counts: Counter[int] = Counter()
+    for hint in (subject, *subject.corrections):
+        if hint.point or hint.exclude:
+            counts[views.index_of(hint.at)] += max(len(hint.point), len(hint.exclude))
+    for index, count in counts.items():
+        if count > MOST_POINTS:
+            raise VisCtrlError(f"View {index} has {count} points. Give at most {MOST_POINTS}, or a mask.")
 
 
 def _check_hint(hint: Hint, size: tuple[int, int]) -> None:

@@ -35,7 +35,7 @@ class SubjectEditor:
 
     def __init__(self, views: Views, subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> None:
         self._views, self._subject, self._run = views, subject, run
-        self.painted = dict(subject.keyframe)
+        self.painted = {views.index_of(at): path for at, path in subject.keyframe}
         self.look = load_look(subject, run, shown)
         self._starts = run.files.matching(subject.start_from, views) if subject.start_from else None
         self._paintings: list[tuple[int, Mask]] = []

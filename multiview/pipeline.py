@@ -77,6 +77,8 @@ class Prepared:
 
 def prepare(views: Views, subject: Subject, run: Run) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
+    keyframes = tuple((views.index_of(at), path) for at, path in subject.keyframe)
+    subject = subject.model_copy(update={"keyframe": keyframes})
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
     editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]))

@@ -1,46 +1,59 @@
 """The one settings schema behind YAML, the command line, the page and the nerfstudio plugin."""
 
 import difflib
-from collections.abc import Mapping
+import re
+import reprlib
+from collections.abc import Mapping, Sized
 from importlib import resources
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from types import GenericAlias, NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-import yaml
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from editors.errors import VisCtrlError
 from editors.patch.settings import PatchSettings
 from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
+from multiview.yaml_files import read_yaml, with_paths_from
 
 PRESETS = ("visctrl", "paper", "light", "victoria")
+MOST_SUBJECTS = 64
+MOST_REFERENCES = 32
+"""Each is held in memory, at up to 50 MB."""
+MOST_POINTS = 256
+"""In one view."""
+MOST_MARKED_VIEWS = 4096
+
+
+def _number_unless_padded(value: Any) -> Any:
+    """00010 may be a file's stem, which only the views can tell."""
+    return int(value) if isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) else value
+
+
+ViewName = Annotated[int | str, BeforeValidator(_number_unless_padded)]
+"""For `Views.index_of`."""
 
 
 class Hint(Schema):
     """Where the subject is in one view, in pixels of the upright picture."""
 
-    at: int | str = 0
+    at: ViewName = 0
     """The frame or view that the box, points or mask refer to: its number from 0, or its file name."""
     box: tuple[float, float, float, float] | None = None
     """A box around the subject: X0 Y0 X1 Y1."""
-    point: tuple[tuple[float, float], ...] = ()
+    point: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_POINTS)
     """Points on the subject: X Y."""
-    exclude: tuple[tuple[float, float], ...] = ()
+    exclude: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_POINTS)
     """Points that are not on the subject: X Y."""
     mask: Path | None = None
     """The subject's mask in that view, or a folder with a mask for every view."""
 
-    @field_validator("at", mode="before")
-    @classmethod
-    def _number_if_digits(cls, value: Any) -> Any:
-        return int(value) if isinstance(value, str) and value.isdecimal() else value
-
     @field_validator("point", "exclude", mode="before")
     @classmethod
     def _one_point_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, list | tuple) and value and isinstance(value[0], int | float) else value
+        is_one = isinstance(value, list | tuple) and value and isinstance(value[0], int | float | str)
+        return [value] if is_one else value
 
 
 class Subject(Hint):
@@ -48,7 +61,7 @@ class Subject(Hint):
 
     subject: str = ""
     """What to edit, in words. With no words, box, point or mask: the most prominent subject."""
-    corrections: tuple[Hint, ...] = ()
+    corrections: tuple[Hint, ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
     """Where the subject is in further views."""
     invert: bool = False
     """Edit everything except the subject."""
@@ -56,9 +69,9 @@ class Subject(Hint):
     """How many pixels past the subject an edit may change its outline or add to it."""
     feather: float = Field(default=1.0, ge=0, le=512)
     """How soft the edit's edge is, in pixels."""
-    reference: tuple[Path, ...] = ()
+    reference: tuple[Path, ...] = Field(default=(), max_length=MOST_REFERENCES)
     """Photos of the look to give the subject."""
-    reference_mask: tuple[Path, ...] = ()
+    reference_mask: tuple[Path, ...] = Field(default=(), max_length=MOST_REFERENCES)
     """The subject in each reference; otherwise its alpha channel, otherwise found automatically."""
     strength: float = Field(default=1.0, ge=0, le=1)
     """How far the subject moves toward the reference, from 0 (unchanged) to 1."""
@@ -70,8 +83,8 @@ class Subject(Hint):
     """What a text edit should show. Without a reference, this selects the victoria preset."""
     edit_words: tuple[str, ...] = ()
     """The words of the edit prompt that are the edit; by default, those that the prompt lacks."""
-    keyframe: tuple[tuple[int, Path], ...] = ()
-    """Your own finished version of view N, carried through the rest: N PICTURE."""
+    keyframe: tuple[tuple[ViewName, Path], ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
+    """Your own finished version of view N, carried through the rest: N PICTURE. N is as for `at`."""
     start_from: Path | None = None
     """A folder of views that another tool edited, to start from."""
 
@@ -116,7 +129,7 @@ class Settings(Subject):
     preset: str = "visctrl"
     """visctrl, paper, light, victoria, or your own YAML file."""
     subjects: Path | tuple[Subject, ...] = ()
-    """A YAML file with several subjects, or with selections and corrections on several views."""
+    """A YAML file with up to 64 subjects, or with selections and corrections on several views."""
     editor: Literal["visctrl", "patch", "victoria"] = "visctrl"
     """The method that edits a view; the preset chooses it."""
     every_view: bool = False
@@ -139,9 +152,16 @@ class Settings(Subject):
     visctrl: VisCtrlSettings = VisCtrlSettings()
     victoria: VictoriaSettings = VictoriaSettings()
 
+    @field_validator("subjects", mode="before")
+    @classmethod
+    def _few_enough(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            _check_count(value, "This job")
+        return value
+
     def __init__(self, /, **values: Any) -> None:
         by_text = values.get("edit_prompt") and not values.get("reference")
-        preset = str(values.get("preset") or ("victoria" if by_text else "visctrl"))
+        preset = str(values.get("preset", "victoria" if by_text else "visctrl") or "")
         given = _merged({}, values)
         try:
             super().__init__(**_merged(_read_preset(preset), {**given, "preset": preset}))
@@ -171,21 +191,20 @@ def is_group(annotation: Any) -> bool:
 
 def flag_type(field: FieldInfo) -> Any:
     """What a setting's flag takes; None for lists of records, which only YAML can hold."""
-    kind = field.annotation
-    choices = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
-    plain = [each for each in choices if each is not type(None) and not any(map(is_group, get_args(each)))]
-    # The schema itself tells a number from a name.
-    return str if str in plain else next(iter(plain), None)
+    return _as_typed(field.annotation)
 
 
-def read_yaml(path: Path) -> Any:
-    """A YAML file's plain data."""
-    try:
-        return yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise VisCtrlError(f"Can't read {path}: {error.strerror}. Check the path.") from None
-    except yaml.YAMLError as error:
-        raise VisCtrlError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+def _as_typed(kind: Any) -> Any:
+    if get_origin(kind) is Annotated:
+        return _as_typed(get_args(kind)[0])
+    if get_origin(kind) is tuple:
+        items = tuple(map(_as_typed, get_args(kind)))
+        return None if any(map(is_group, items)) else GenericAlias(tuple, items)
+    if get_origin(kind) in (Union, UnionType):
+        plain = [typed for each in get_args(kind) if each is not NoneType and (typed := _as_typed(each))]
+        # The schema itself tells a number from a name.
+        return str if str in plain else next(iter(plain), None)
+    return kind
 
 
 def explain(error: ValidationError, schema: type[BaseModel]) -> str:
@@ -193,8 +212,10 @@ def explain(error: ValidationError, schema: type[BaseModel]) -> str:
     # Each branch of a union reports its own fault; the deepest is the branch that the user meant.
     fault = max(error.errors(), key=lambda each: len(each["loc"]))
     place = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
+    if fault["type"] == "too_long":
+        return f"Setting '{'.'.join(place)}' has too many entries. Give at most {fault['ctx']['max_length']}."
     if fault["type"] != "extra_forbidden":
-        return f"Setting '{'.'.join(place)}' can't be {fault['input']!r}: {fault['msg'].lower()}."
+        return f"Setting '{'.'.join(place)}' can't be {reprlib.repr(fault['input'])}: {fault['msg'].lower()}."
     nearest = difflib.get_close_matches(place[-1], _names_in(schema), n=1)
     fix = f"Did you mean '{nearest[0]}'?" if nearest else "See --help for the settings."
     return f"There is no setting '{'.'.join(place)}'. {fix}"
@@ -221,13 +242,16 @@ def _mark_as_set(model: BaseModel, given: Mapping[str, Any]) -> None:
     """Count only what the user gave as set, so that `replace` can tell it from what a preset gave."""
     model.model_fields_set.intersection_update(given)
     for name, value in given.items():
-        if isinstance(value, Mapping):
-            _mark_as_set(getattr(model, name), value)
+        if isinstance(value, Mapping) and isinstance(group := getattr(model, name), BaseModel):
+            _mark_as_set(group, value)
 
 
 def _read_preset(name: str) -> dict[str, Any]:
     if name in PRESETS:
-        return yaml.safe_load((resources.files("multiview.presets") / f"{name}.yaml").read_bytes())
+        with resources.as_file(resources.files("multiview.presets") / f"{name}.yaml") as shipped:
+            return read_yaml(shipped)
+    if not name.strip():
+        raise VisCtrlError(f"The preset is empty. Use {', '.join(PRESETS)} or the path of a YAML file.")
     path = Path(name)
     if not path.is_file():
         raise VisCtrlError(f"There is no preset '{name}'. Use {', '.join(PRESETS)} or the path of a YAML file.")
@@ -236,19 +260,9 @@ def _read_preset(name: str) -> dict[str, Any]:
         raise VisCtrlError(f"{path} must hold settings as 'name: value' lines.")
     base = values.get("preset", "visctrl")
     if base not in PRESETS:
-        raise VisCtrlError(f"{path} builds on preset '{base}'. Use one of {', '.join(PRESETS)}.")
-    named = {str(name): value for name, value in values.items()}
-    return _merged(_read_preset(base), with_paths_from(path.parent, named))
-
-
-def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:
-    """Settings read from a file, with the paths in them taken from that file's folder."""
-    if isinstance(value, dict):
-        return {key: with_paths_from(folder, item, key) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_paths_from(folder, item, name) for item in value]
-    names_a_file = name in {"mask", "reference", "reference_mask", "keyframe", "start_from", "subjects", "sam"}
-    return folder / Path(value).expanduser() if names_a_file and isinstance(value, str) else value
+        fault = f"builds on preset {reprlib.repr(base)}" if base else "has an empty preset"
+        raise VisCtrlError(f"{path} {fault}. Use one of {', '.join(PRESETS)}.")
+    return _merged(_read_preset(base), with_paths_from(path.parent, values))
 
 
 def _read_subjects(path: Path) -> tuple[Subject, ...]:
@@ -257,10 +271,16 @@ def _read_subjects(path: Path) -> tuple[Subject, ...]:
         listed = listed.get("subjects", [listed])
     if not isinstance(listed, list) or not listed:
         raise VisCtrlError(f"{path} must hold a list of subjects, such as '- {{box: [0, 0, 9, 9], reference: a.jpg}}'.")
+    _check_count(listed, str(path))
     try:
         return tuple(Subject.model_validate(each) for each in listed)
     except ValidationError as error:
         raise VisCtrlError(f"{path}: {explain(error, Subject)}") from None
+
+
+def _check_count(subjects: Sized, owner: str) -> None:
+    if len(subjects) > MOST_SUBJECTS:
+        raise VisCtrlError(f"{owner} has {len(subjects)} subjects. Give at most {MOST_SUBJECTS}, or use several jobs.")
 
 
 def _inheriting(subject: Subject, shared: dict[str, Any]) -> Subject:

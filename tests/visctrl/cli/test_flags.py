@@ -80,3 +80,8 @@ def test_settings_survive_the_trip_through_a_shell_line(words, names, invert, st
     values = {"subject": words, "reference": list(map(Path, names)), "invert": invert, "strength": strength}
     values |= {"point": [[1, 2], [3, 4]], "box": [1, 2, 3, 4], "visctrl": {"steps": 7}}
     assert settings_from(*shlex.split(shlex.join(as_flags(values)))) == Settings(**values)
+
+
+def test_padded_numbers_stay_as_typed_for_the_views_to_read():
+    settings = settings_from("--at", "0010", "--keyframe", "007", "a.png", "--keyframe", "7", "b.png")
+    assert (settings.at, [at for at, _ in settings.keyframe]) == ("0010", ["007", 7])

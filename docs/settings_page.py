@@ -56,7 +56,7 @@ Presets, subjects files and batch files are YAML 1.2, in UTF-8, or UTF-16 with a
 | Variable | Meaning |
 |---|---|
 | `VISCTRL_CACHE` | The folder for stored work; by default the user's cache folder |
-| `VISCTRL_CACHE_GB` | Its size limit; what was used longest ago goes first |
+| `VISCTRL_CACHE_GB` | Its size limit: `10` by default, or such as `500MB`. What was used longest ago goes first. |
 | `VISCTRL_DEBUG` | If set, a failure shows its traceback |
 | `HF_HOME`, `HF_HUB_OFFLINE` | Where [models](models.md) are kept, and whether the hub is asked |
 

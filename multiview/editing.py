@@ -18,6 +18,7 @@ from multiview.matting import edit_box, matted
 from multiview.run import Run
 from multiview.selection import fitted, painted_region
 from multiview.settings import Settings, Subject
+from multiview.stage_keys import edit_key
 from multiview.store import Arrays, digest
 from multiview.views import Frame, Views
 
@@ -33,7 +34,14 @@ def uses_diffusion(subject: Subject, settings: Settings) -> bool:
 class SubjectEditor:
     """Edits views of one subject. Results are stored by their inputs, so nothing is edited twice."""
 
-    def __init__(self, views: Views, subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> None:
+    def __init__(
+        self,
+        views: Views,
+        subject: Subject,
+        run: Run,
+        shown: tuple[Frame, Mask] | None = None,
+        on_workers: bool = False,
+    ) -> None:
         self._views, self._subject, self._run = views, subject, run
         self.painted = {views.index_of(at): path for at, path in subject.keyframe}
         self.look = load_look(subject, run, shown)
@@ -41,10 +49,8 @@ class SubjectEditor:
         self._paintings: list[tuple[int, Mask]] = []
         settings = run.settings
         self._kind = settings.editor if uses_diffusion(subject, settings) else "patch"
-        method = getattr(settings, self._kind), settings.tracking.features, settings.device, settings.precision
-        model = () if self._kind == "patch" else _model_key(settings.model)
-        look = [(each.picture, each.mask) for each in self.look.references], self.look.prompt
-        self._key = views.fingerprint, subject, look, self._kind, method, model, settings.seed
+        references = [vars(each) for each in self.look.references]
+        self._key = digest((views.fingerprint, references, edit_key(subject, self._kind, run), on_workers))
 
     @cached_property
     def mends(self) -> bool:
@@ -91,7 +97,7 @@ class SubjectEditor:
     def edit(self, jobs: Sequence[tuple[int, Mask, Layer | None]]) -> list[ViewEdit]:
         """Edit independent views, each given as its index, its mask and what is already edited of it."""
         with self._run.stage("edit"):
-            shelf = self._run.store.shelf("edit", self._key)
+            shelf = self._run.store.shelf("edit", self._key, self._paintings)
             names = [_entry_name(*job) for job in jobs]
             wants_figures = self._run.record_figures and not self._run.figures
             missing = {name: job for name, job in zip(names, jobs, strict=True) if name not in shelf or wants_figures}
@@ -188,13 +194,6 @@ class SubjectEditor:
         if opaque is None:
             return picture
         return np.where(resize(opaque, size)[..., None], picture, self._views.crop(index, Box(0, 0, *size)))
-
-
-def _model_key(model: str) -> object:
-    """Gigabytes of weights are told apart by name, size and date."""
-    path = Path(model).expanduser()
-    files = sorted(path.rglob("*")) if path.is_dir() else [path] if path.is_file() else []
-    return model, [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
 def _entry_name(index: int, mask: Mask, start: Layer | None) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from editors.base import Mask
@@ -32,7 +31,7 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
     subjects, opacities = zip(*(_with_opacity(each, run) for each in run.settings.all_subjects()), strict=True)
-    prepared = [prepare(views, subject, run) for subject in subjects]
+    prepared = [prepare(views, subject, run, on_workers=run.spread is not None) for subject in subjects]
     carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
     if run.spread:
         _edit_on_workers(prepared, carriers, views, run)
@@ -75,13 +74,13 @@ class Prepared:
     editor: SubjectEditor
 
 
-def prepare(views: Views, subject: Subject, run: Run) -> Prepared:
+def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     keyframes = tuple((views.index_of(at), path) for at, path in subject.keyframe)
     subject = subject.model_copy(update={"keyframe": keyframes})
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
-    editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]))
+    editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]), on_workers)
     editor.load(long_job=len(views) > 1)
     return Prepared(subject, selected, anchor, editor)
 
@@ -119,16 +118,26 @@ def _edit_on_workers(
 ) -> None:
     """Workers edit independent chains of key views into the store, where this process then finds them."""
     assert run.spread
-    remote = partial(_edit_chain, views, run.settings, run.files, run.store.root)
+    remote = partial(_edit_chain, views, run.settings, run.files, run.store, run.compute_key)
     pairs = zip(prepared, carriers, strict=True)
     tasks = [partial(remote, each.subject, chain) for each, carrier in pairs for chain in carrier.chains()]
     with run.stage("edit"):
         run.unet_evaluations += sum(run.counting("workers", run.spread(tasks), len(tasks)))
 
 
-def _edit_chain(views: Views, settings: Settings, files: Files, root: Path, subject: Subject, keys: list[int]) -> int:
-    run = Run(settings, files, store=Store(root))
-    prepared = prepare(views, subject, run)
+def _edit_chain(
+    views: Views,
+    settings: Settings,
+    files: Files,
+    store: Store,
+    compute_key: tuple[str, str],
+    subject: Subject,
+    keys: list[int],
+) -> int:
+    # A worker may have a GPU that the driver lacks. It takes the driver's keys, to find its masks and be found by it.
+    run = Run(settings, files, store=store)
+    run.compute_key = compute_key
+    prepared = prepare(views, subject, run, on_workers=True)
     _edit_keys(prepared.editor, _carrier_for(prepared, views, run, _photo_or_clip_carrier), keys, run)
     return run.unet_evaluations
 

@@ -1,5 +1,6 @@
 """Reading users' YAML files: presets, subjects and batches."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ _LETTERS_A_VALUE = 32
 """A long text counts as several values."""
 _TAG = "tag:yaml.org,2002:"
 _SPELT_NUMBER = re.compile(r"[-+]?0\d+|.*_.*")
-"""00010 and 20240101_120000 may be files' stems. They stay text, which the schema reads as decimal where it wants to."""
+"""00010 and 20240101_120000 may be files' stems. They stay text, which the schema can still read as a number."""
 _MINUTES = re.compile(r"\d+(:[0-5]?\d){1,2}(\.\d*)?")
 _TIMES = {"start", "end"}
 _FILES = {"mask", "reference", "reference_mask", "start_from", "subjects", "sam"}
@@ -55,10 +56,15 @@ def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:
         named = {_as_name(key): item for key, item in value.items()}
         return {key: with_paths_from(folder, item, key) for key, item in named.items()}
     if name == "keyframe" and isinstance(value, list) and len(value) == 2 and isinstance(value[1], str):
-        return [value[0], folder / Path(value[1]).expanduser()]
+        return [value[0], _path_from(folder, value[1])]
     if isinstance(value, list):
         return [with_paths_from(folder, item, name) for item in value]
-    return folder / Path(value).expanduser() if name in _FILES and isinstance(value, str) else value
+    return _path_from(folder, value) if name in _FILES and isinstance(value, str) else value
+
+
+def _path_from(folder: Path, text: str) -> Path:
+    # pathlib raises for a file such as ~draft.jpg.
+    return folder / os.path.expanduser(text)  # noqa: PTH111
 
 
 def _as_name(key: object) -> str:

@@ -15,6 +15,7 @@ from editors.filters import blur, fill, pixel_grid, resize, sample, shrink, size
 from editors.flow import dense_flow
 from multiview.carrier import Target
 from multiview.geometry import Box, extended
+from multiview.stage_keys import stage_key
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import is_backdrop
 from multiview.views import Frame
@@ -57,7 +58,8 @@ class Footage:
         count = len(self._views)
         side = max(max(Box.around(self._masks[i]).size) for i in {target.anchor, *range(0, count, 1 + count // 12)})
         self.cell = 2 * max(1, round(side / _FLOW_SIDE))
-        self._shelf = self._run.store.shelf("motion", self._views.fingerprint, self._masks.key, self.cell, self._grow)
+        inputs = self._views.fingerprint, self._masks.key, self.cell, self._grow
+        self._shelf = self._run.store.shelf("motion", inputs, stage_key("motion", self._run))
         self.key = self._shelf.key
         self.glimpse = lru_cache(maxsize=self._run.settings.key_views.longest_gap + 8)(self._glimpse)
 

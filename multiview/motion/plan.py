@@ -18,6 +18,7 @@ from multiview.carrier import Target
 from multiview.motion.footage import Footage
 from multiview.motion.links import UNSTRAINED, Link, Strain, chain, worn
 from multiview.motion.recall import Memory, recall
+from multiview.stage_keys import stage_key
 from multiview.store import Arrays, Shelf
 
 _REMEMBERED = 5
@@ -29,7 +30,9 @@ _NEGLIGIBLE = 0.2
 def make_plan(footage: Footage, target: Target) -> tuple[list[list[int]], Shelf]:
     """The key views in chains that don't depend on each other, each in editing order, and every frame's links."""
     seeds = target.painted or (target.anchor,)
-    shelf = target.run.store.shelf("plan", footage.key, seeds, target.mends, target.run.settings.key_views)
+    shelf = target.run.store.shelf("plan", footage.key, seeds, target.mends, stage_key("plan", target.run))
+    if not all(index in shelf for index in range(len(target.views))):
+        shelf.discard("keys")
     stored = shelf.fetch("keys", lambda: _Planner(footage, target, shelf).plan(seeds))
     return [stored["keys"][stored["shots"] == shot].tolist() for shot in np.unique(stored["shots"])], shelf
 

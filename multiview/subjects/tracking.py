@@ -15,6 +15,7 @@ from multiview.geometry import Box, pack_mask, unpack_mask
 from multiview.run import Run
 from multiview.selection import read_mask
 from multiview.settings import Subject
+from multiview.stage_keys import stage_key
 from multiview.store import Shelf, digest
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import to_the_skyline
@@ -65,7 +66,7 @@ def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], ru
         return LazyMasks(digest((paths, selected)), len(views), read)
     if all(mask.all() for mask in selected.values()):
         return LazyMasks("whole", len(views), lambda index: np.ones(views.size(index)[::-1], bool))
-    shelf = run.store.shelf("track", views.fingerprint, selected, models.selection_key(run))
+    shelf = run.store.shelf("track", views.fingerprint, selected, stage_key("track", run))
     for index, mask in selected.items():
         shelf.put(index, pack_mask(mask))
     if len(views) > len(selected):
@@ -85,9 +86,11 @@ def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run)
     for mark, leg in legs:
         for first in range(0, len(leg), SEGMENT):
             segment = leg[first : first + SEGMENT]
-            if (finished := f"from-{segment[0]}") in shelf:
+            finished = f"from-{segment[0]}"
+            if all(name in shelf for name in (finished, *segment)):
                 yield from segment
                 continue
+            shelf.discard(finished)
             for index, (mask, in_doubt) in zip(segment, _follow(views, mark, segment, shelf, run), strict=True):
                 shelf.put(index, pack_mask(mask) | {"in_doubt": np.array(in_doubt)})
                 yield index

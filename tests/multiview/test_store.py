@@ -1,9 +1,13 @@
 import os
+import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from editors.errors import VisCtrlError
+from multiview import provenance
 from multiview.store import Store, digest
 
 MEGABYTE = {"values": np.zeros(10**6, np.uint8)}
@@ -62,3 +66,80 @@ def test_a_cache_that_cannot_be_written_names_the_fix(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(VisCtrlError, match="VISCTRL_CACHE"):
         Store(tmp_path / "file" / "work").shelf("track")
+
+
+@given(size=st.integers(0, 9000), before_end=st.integers(1, 40) | st.integers(1, 10000))
+def test_an_entry_with_zeros_anywhere_is_made_again(tmp_path_factory, size, before_end):
+    shelf, arrays = Store(tmp_path_factory.mktemp("store")).shelf("plan"), {"x": np.full(size, 7, np.uint8)}
+    shelf.put("entry", arrays)
+    content = bytearray((shelf.folder / "entry.npz").read_bytes())
+    place = slice(max(0, len(content) - before_end), max(0, len(content) - before_end) + 4096)
+    content[place] = bytes(len(content[place]))
+    (shelf.folder / "entry.npz").write_bytes(content)
+    assert digest(shelf.fetch("entry", lambda: arrays)) == digest(arrays)
+
+
+def test_a_stored_file_is_written_again_only_if_it_is_damaged(tmp_path):
+    shelf = Store(tmp_path).shelf("orbit")
+    path = shelf.file("0.png", lambda path: path.write_text("first"))
+    assert shelf.file("0.png", None).read_text() == "first"
+    path.write_bytes(bytes(5))
+    assert shelf.file("0.png", lambda path: path.write_text("again")).read_text() == "again"
+
+
+@pytest.mark.parametrize(
+    ("size", "kept"),
+    [("10GB", 3), ("", 3), ("inf", 3), (" 2.5 mb ", 2), ("2MiB", 2), ("1500K", 1), ("1.5e-3", 1), ("0", 0)],
+)
+def test_the_size_limit_may_have_a_unit(tmp_path, monkeypatch, size, kept):
+    for number in range(3):
+        Store(tmp_path).shelf("track", number).put(0, MEGABYTE)
+    monkeypatch.setenv("VISCTRL_CACHE_GB", size)
+    Store(tmp_path).shelf("plan")
+    assert len(list(tmp_path.glob("track-*"))) == kept
+
+
+@pytest.mark.parametrize("size", ["ten", "1,5", "-1", "nan", "10 apples", "GB"])
+def test_a_size_limit_that_is_no_size_is_named_at_once(monkeypatch, size):
+    monkeypatch.setenv("VISCTRL_CACHE_GB", size)
+    with pytest.raises(VisCtrlError, match=f"VISCTRL_CACHE_GB is '{size}'"):
+        Store()
+
+
+@pytest.mark.parametrize("key", [digest, provenance.model_key])
+def test_a_folder_counts_whole(tmp_path, key):
+    folder, linked = tmp_path / "folder", tmp_path / "elsewhere"
+    for file in (folder / "left/a", linked / "a"):
+        file.parent.mkdir(parents=True)
+        file.write_text("one")
+    (folder / "right").symlink_to(linked)
+    (linked / "loop").symlink_to(folder)
+    keys = [key(folder)]
+    (folder / ".DS_Store").touch()
+    assert key(folder) == keys[0]
+    for file in (folder / "left/a", linked / "a"):
+        file.write_text("other")
+        assert key(folder) not in keys
+        keys.append(key(folder))
+
+
+def test_new_code_or_a_new_library_finds_no_old_work(tmp_path, monkeypatch, request):
+    def key():
+        provenance.source_key.cache_clear()
+        provenance.library_versions.cache_clear()
+        return Store(tmp_path / "store").shelf("edit").key
+
+    request.addfinalizer(provenance.library_versions.cache_clear)
+    source = tmp_path / "site/stages/deep/paint.py"
+    source.parent.mkdir(parents=True)
+    source.write_text("GAIN = 1")
+    monkeypatch.setattr(sys, "path", [str(tmp_path / "site"), *sys.path])
+    monkeypatch.setattr(provenance, "_PACKAGES", ("stages",))
+    first = key()
+    assert key() == first
+    source.write_text("GAIN = 2")
+    second = key()
+    (tmp_path / "site/numpy-99.dist-info").mkdir()
+    (tmp_path / "site/numpy-99.dist-info/METADATA").write_text("Name: numpy\nVersion: 99\n")
+    os.utime(tmp_path / "site", (1, 1))
+    assert len({first, second, key()}) == 3

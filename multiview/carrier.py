@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from editors.base import Mask
 from multiview.layers import Layer, ViewEdit
@@ -55,6 +55,19 @@ class Carrier(Protocol):
 
     def carry(self, index: int) -> ViewEdit:
         """Any view's edit, once all key views are settled."""
+
+
+class Faded:
+    """A finished carrier whose edits are dissolved into their views. In all else it is that carrier."""
+
+    def __init__(self, carrier: Carrier, opacity: float) -> None:
+        self._carrier, self._opacity = carrier, opacity
+
+    def carry(self, index: int) -> ViewEdit:
+        return self._carrier.carry(index).faded(self._opacity)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._carrier, name)
 
 
 MakeCarrier = Callable[[Target], Carrier]

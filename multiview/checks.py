@@ -31,7 +31,8 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
         raise VisCtrlError(f"There are {counts}. Give one --reference-mask for each --reference, or none.")
     for at, path in subject.keyframe:
         _check_exists(path, "--keyframe")
-        fitted(run.files.picture(path)[0], views.size(views.index_of(at)), path)
+        size = views.size(views.index_of(at))
+        fitted(run.files.picture(path)[0], size, path)
     if len({views.index_of(at) for at, _ in subject.keyframe}) < len(subject.keyframe):
         raise VisCtrlError("Two keyframes are for the same view. Give each --keyframe its own number.")
     if subject.start_from:

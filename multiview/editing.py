@@ -182,6 +182,8 @@ class SubjectEditor:
         mask = painted_region(request.source, painted) & room
         if np.count_nonzero(mask & request.mask) > 0.8 * np.count_nonzero(request.mask):
             mask |= request.mask
+        if self._subject.strength < 1:
+            painted = request.source + np.float32(self._subject.strength) * (painted - request.source)
         # The user has already matted the edge, and where there is no paint the picture equals the view.
         alpha = np.maximum(blur(grow(mask, 2).astype(np.float32), 1.0), mask)
         return ViewEdit(Layer(box, painted, alpha), reframe(mask, box, Box(0, 0, *self._views.size(index))))

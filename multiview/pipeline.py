@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from editors.base import Mask
-from multiview.carrier import Carrier, MakeCarrier, Target
+from multiview.carrier import Carrier, Faded, MakeCarrier, Target
 from multiview.checks import check, check_subject
 from multiview.editing import SubjectEditor, uses_diffusion
 from multiview.every_view import BATCH, EveryView
@@ -30,23 +30,23 @@ _WORTH_ANNOUNCING = 60
 def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
-    subjects, opacities = zip(*(_with_opacity(each, run) for each in run.settings.all_subjects()), strict=True)
-    prepared = [prepare(views, subject, run, on_workers=run.spread is not None) for subject in subjects]
+    prepared = [prepare(views, each, run, on_workers=run.spread is not None) for each in run.settings.all_subjects()]
     carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
     if run.spread:
         _edit_on_workers(prepared, carriers, views, run)
     for each, carrier in zip(prepared, carriers, strict=True):
         _edit_keys(each.editor, carrier, carrier.plan(), run)
-    return (_carry(carriers, opacities, index, run) for index in range(len(views)))
+    faded = [Faded(carrier, each.opacity) for each, carrier in zip(prepared, carriers, strict=True)]
+    return (_carry(faded, index, run) for index in range(len(views)))
 
 
-def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Carrier:
+def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Faded:
     """Edit one subject's key views, and return the carrier that has taken them in."""
     check_subject(views, subject, run)
     prepared = prepare(views, subject, run)
     carrier = _carrier_for(prepared, views, run, make_carrier)
     _edit_keys(prepared.editor, carrier, carrier.plan(), run)
-    return carrier
+    return Faded(carrier, prepared.opacity)
 
 
 def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
@@ -61,7 +61,7 @@ def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
             each.editor.learn_from_paintings(
                 {i: each.selected[i] ^ each.subject.invert for i in each.editor.painted if i in each.selected}
             )
-            edits += each.editor.edit([(index, mask, None)])
+            edits += [edit.faded(each.opacity) for edit in each.editor.edit([(index, mask, None)])]
     run.key_views.add(index)
     return index, together(edits)
 
@@ -72,17 +72,20 @@ class Prepared:
     selected: dict[int, Mask]
     anchor: int
     editor: SubjectEditor
+    opacity: float
+    """Without diffusion, strength is a dissolve. Made last, it shows each view's own pixels and needs no new edit."""
 
 
 def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     keyframes = tuple((views.index_of(at), path) for at, path in subject.keyframe)
-    subject = subject.model_copy(update={"keyframe": keyframes})
+    strength, opacity = (subject.strength, 1.0) if uses_diffusion(subject, run.settings) else (1.0, subject.strength)
+    subject = subject.model_copy(update={"keyframe": keyframes, "strength": strength})
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
     editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]), on_workers)
     editor.load(long_job=len(views) > 1)
-    return Prepared(subject, selected, anchor, editor)
+    return Prepared(subject, selected, anchor, editor, opacity)
 
 
 def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
@@ -152,13 +155,6 @@ def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
         )
 
 
-def _with_opacity(subject: Subject, run: Run) -> tuple[Subject, float]:
-    """Without diffusion, strength is a dissolve. Made last, it shows each frame's own pixels and needs no new edit."""
-    if uses_diffusion(subject, run.settings):
-        return subject, 1.0
-    return subject.model_copy(update={"strength": 1.0}), subject.strength
-
-
-def _carry(carriers: Sequence[Carrier], opacities: Sequence[float], index: int, run: Run) -> ViewEdit:
+def _carry(carriers: Sequence[Faded], index: int, run: Run) -> ViewEdit:
     with run.stage("carry"):
-        return together([each.carry(index).faded(opacity) for each, opacity in zip(carriers, opacities, strict=True)])
+        return together([each.carry(index) for each in carriers])

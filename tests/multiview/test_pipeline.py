@@ -4,9 +4,16 @@ import pytest
 from editors.errors import VisCtrlError
 from editors.filters import grow, shrink
 from editors.patch.editor import PatchEditor
+from multiview import pipeline
+from multiview.every_view import EveryView
 from multiview.layers import composite
 from multiview.motion import footage
+from multiview.run import Run
+from multiview.settings import Settings
 from multiview.subjects.follower import Follower
+from multiview.views import SequenceViews
+from scenes.media.pictures import MediaFiles, write_png
+from tests.miniature import MODEL
 from tests.multiview.rendered import edit, render, write_masks
 
 BODY = (18, 68, 162, 172)
@@ -24,6 +31,8 @@ def clip():
         ({"box": (50, 50, 10, 100)}, "is empty"),
         ({"point": (5, 240)}, "outside the 480x240 picture"),
         ({"exclude": (5, 5)}, "only points to exclude"),
+        ({"keyframe": [(9, __file__)]}, "from 0 to 3"),
+        ({"corrections": [{"point": [(5, 5)] * 200}] * 2}, "400 points"),
         ({"at": 4}, "from 0 to 3"),
         ({"at": "nowhere.png"}, "No view is named"),
         ({"mask": "nowhere.png"}, "--mask"),
@@ -96,3 +105,21 @@ def test_every_view_edits_each_view_and_passes_empty_ones_through(clip, stripes,
 def test_masks_that_are_all_empty_are_an_error(clip, stripes, tmp_path):
     with pytest.raises(VisCtrlError, match="empty"):
         edit(clip.frames, mask=write_masks(tmp_path / "masks", [np.zeros_like(clip.masks[0])] * 4), reference=stripes())
+
+
+@pytest.mark.parametrize("with_diffusion", [False, True])
+@pytest.mark.parametrize("path", ["whole job", "preview", "one subject"])
+def test_strength_weakens_a_painted_view_on_every_path(clip, stripes, tmp_path, path, with_diffusion):
+    frame, body = clip.frames[0], shrink(clip.masks[0], 3)
+    write_png(tmp_path / "painted.png", np.where(clip.masks[0][..., None], np.uint8([0, 0, 255]), frame))
+    masks = write_masks(tmp_path / "masks", clip.masks[:1])
+    look = {"reference": stripes(), "model": str(MODEL)} if with_diffusion else {}
+    settings = Settings(mask=masks, keyframe=[("00000", tmp_path / "painted.png")], strength=0.3, **look)
+    views, run = SequenceViews([frame]), Run(settings, MediaFiles())
+    weakened = {
+        "whole job": lambda: next(pipeline.edit_views(views, run)),
+        "preview": lambda: pipeline.preview(views, run)[1],
+        "one subject": lambda: pipeline.edit_subject(views, settings.all_subjects()[0], run, EveryView).carry(0),
+    }[path]()
+    expected = 0.7 * frame[body] + 0.3 * np.array([0, 0, 255])
+    np.testing.assert_allclose(composite(frame, weakened.layer)[body], expected, atol=0.51)

@@ -2,29 +2,29 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from editors.errors import VisCtrlError
-from multiview import pipeline
 from multiview.run import Progress
 from multiview.settings import Settings, Subject
 from multiview.views import Views
-from scenes.media.io import Part, open_clip, open_photo, write_clip, write_photo
 from visctrl.cluster import spreading
-from visctrl.job import AnyPath, Job, Report, optional_path, preview_path
+from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
 
 
 def edit_image(
     source: AnyPath,
-    output: AnyPath,
+    output: Output,
     settings: Settings | None = None,
     *,
-    preview: bool = False,
-    save_masks: AnyPath | None = None,
-    save_layer: AnyPath | None = None,
-    save_attention: AnyPath | None = None,
-    report: AnyPath | None = None,
-    overwrite: bool = False,
+    preview: Preview = False,
+    save_masks: SaveMasks = None,
+    save_layer: Annotated[
+        AnyPath | None, About("Also write the edit alone over transparency, as a PNG.", "FILE")
+    ] = None,
+    save_attention: SaveAttention = None,
+    report: ReportFile = None,
+    overwrite: Overwrite = False,
     progress: Progress | None = None,
     **overrides: Any,
 ) -> Report:
@@ -32,51 +32,67 @@ def edit_image(
 
     Raises `VisCtrlError` for anything that the caller can fix.
     """
-    path = preview_path(output) if preview else Path(output)
-    job = Job(
-        source,
-        settings,
-        overrides,
-        outputs=[path] if preview else [path, save_masks, save_layer],
-        save_attention=save_attention,
-        report=report,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    arguments = dict(locals())
+    from multiview import pipeline
+    from scenes.media.io import open_photo, write_photo
+    from visctrl.job import Job
+
+    job = Job("image", source, arguments)
     with job.run.stage("read"):
         views = open_photo(Path(source))
-    if preview:
-        job.write_preview(views, path)
+    if job.plan.is_sheet:
+        job.write_preview(views)
     else:
         with job.run.stage("write"):
             write_photo(
                 views,
                 lambda: next(pipeline.edit_views(views, job.run)),
-                path,
-                save_masks=optional_path(save_masks),
-                save_layer=optional_path(save_layer),
+                job.plan.result,
+                save_masks=job.plan.path("save_masks"),
+                save_layer=job.plan.path("save_layer"),
                 overwrite=overwrite,
             )
-    return job.finish(path, views=1)
+    return job.finish(views=1)
 
 
 def edit_video(
     source: AnyPath | Sequence[Any] | Views,
-    output: AnyPath,
+    output: Output,
     settings: Settings | None = None,
     *,
-    preview: bool = False,
-    save_masks: AnyPath | None = None,
-    save_layer: AnyPath | None = None,
-    save_attention: AnyPath | None = None,
-    report: AnyPath | None = None,
-    overwrite: bool = False,
+    preview: Preview = False,
+    save_masks: SaveMasks = None,
+    save_layer: Annotated[
+        AnyPath | None,
+        About(
+            "Also write the edit alone over transparency: a folder of PNG frames, or ProRes 4444 in a .mov.",
+            "DIR_OR_MOV",
+        ),
+    ] = None,
+    save_attention: SaveAttention = None,
+    report: ReportFile = None,
+    overwrite: Overwrite = False,
     progress: Progress | None = None,
-    start: float | None = None,
-    end: float | None = None,
-    fps: float | None = None,
-    codec: str | None = None,
-    cluster: str | None = None,
+    start: Annotated[
+        float | None,
+        About(
+            "Edit from this time on, and keep the rest as it is. With --preview, write only the edited part.", "SECONDS"
+        ),
+    ] = None,
+    end: Annotated[float | None, About("Edit up to this time.", "SECONDS")] = None,
+    fps: Annotated[float | None, About("The frame rate of a folder of frames.")] = None,
+    codec: Annotated[
+        Literal["h264", "hevc", "vp9", "av1", "prores", "ffv1"] | None,
+        About("The output's codec; by default it suits the container and the source."),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        About(
+            "Spread shots and independent views over Ray workers: a cluster's address, or `local`.",
+            "ADDRESS",
+            in_batch=False,
+        ),
+    ] = None,
     **overrides: Any,
 ) -> Report:
     """Edit a video file, a folder of frames or any sequence of RGB frames, and return the report.
@@ -84,24 +100,19 @@ def edit_video(
     An `output` with no suffix becomes a folder of PNG frames. `overrides` are fields of `Settings`.
     Raises `VisCtrlError` for anything that the caller can fix.
     """
-    one_frame = preview and start is None and end is None
-    path = preview_path(output) if one_frame else Path(output)
-    job = Job(
-        source,
-        settings,
-        overrides,
-        outputs=[path] if one_frame else [path, save_masks, save_layer],
-        save_attention=save_attention,
-        report=report,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    arguments = dict(locals())
+    from multiview import pipeline
+    from scenes.media.io import open_clip, write_clip
+    from scenes.media.pictures import Part
+    from visctrl.job import Job
+
+    job = Job("video", source, arguments)
     run = job.run
     with run.stage("read"):
         views = open_clip(source, fps=fps, start=start, end=end)
-    if one_frame:
-        job.write_preview(views, path)
-        return job.finish(path, views=1)
+    if job.plan.is_sheet:
+        job.write_preview(views)
+        return job.finish(views=1)
     first = 0
     if isinstance(views, Part):
         first = views.first
@@ -110,14 +121,14 @@ def edit_video(
         write_clip(
             views,
             lambda: run.counting("write", pipeline.edit_views(views, run), len(views)),
-            path,
+            job.plan.result,
             codec=codec,
-            save_masks=optional_path(save_masks),
-            save_layer=optional_path(save_layer),
+            save_masks=job.plan.path("save_masks"),
+            save_layer=job.plan.path("save_layer"),
             only_part=preview,
             overwrite=overwrite,
         )
-    return job.finish(path, views=len(views), key_views=sorted(first + index for index in run.key_views))
+    return job.finish(views=len(views), key_views=sorted(first + index for index in run.key_views))
 
 
 def _numbered_within(settings: Settings, part: range) -> Settings:

@@ -6,29 +6,30 @@ from editors.base import Look
 from editors.errors import VisCtrlError
 from multiview.run import Progress
 from multiview.settings import Settings
-from scenes.media.outputs import atomic_output
-from scenes.media.pictures import write_png
-from visctrl.job import AnyPath, Job, Report
+from visctrl.options import Output, Overwrite, Report, SaveAttention
 
 
 def generate(
-    output: AnyPath,
+    output: Output,
     settings: Settings,
     *,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     progress: Progress | None = None,
-    save_attention: AnyPath | None = None,
+    save_attention: SaveAttention = None,
 ) -> Report:
     """Write `source.png`, generated from the prompt, and `edited.png`, its edit, into the folder `output`."""
+    arguments = dict(locals())
     if not (settings.prompt.strip() and settings.edit_prompt.strip()):
         raise VisCtrlError("generate needs two prompts. Give --prompt for the picture and --edit-prompt for its edit.")
     if settings.editor != "victoria" or settings.reference or settings.is_selected:
         raise VisCtrlError(
             "generate edits from words alone. Drop --reference and the selection; use --preset victoria."
         )
-    job = Job(
-        None, settings, {}, outputs=[output], save_attention=save_attention, overwrite=overwrite, progress=progress
-    )
+    from scenes.media.outputs import atomic_output
+    from scenes.media.pictures import write_png
+    from visctrl.job import Job
+
+    job = Job("generate", None, arguments)
     from editors.diffusion.backbone import load_backbone
     from editors.diffusion.victoria import VictoriaEditor
 
@@ -45,4 +46,4 @@ def generate(
         write_png(folder / "source.png", source)
         write_png(folder / "edited.png", result.picture)
     run.figures, run.unet_evaluations = result.figures, editor.unet_evaluations
-    return job.finish(Path(output), views=1)
+    return job.finish(views=1)

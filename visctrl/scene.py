@@ -3,30 +3,40 @@
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from editors.extras import require_extra
 from multiview.run import Progress
 from multiview.settings import Settings
 from multiview.store import Store
 from multiview.views import Frame, Views
-from scenes.media.outputs import check_output
-from visctrl.job import AnyPath, Job, Report, optional_path, preview_path
+from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
 
 
 def edit_scene(
     capture: AnyPath,
-    output: AnyPath,
+    output: Output,
     settings: Settings | None = None,
     *,
-    splats: AnyPath | None = None,
-    iterations: int | None = None,
-    downscale: float | None = None,
-    preview: bool = False,
-    save_masks: AnyPath | None = None,
-    save_attention: AnyPath | None = None,
-    report: AnyPath | None = None,
-    overwrite: bool = False,
+    splats: Annotated[
+        AnyPath | None,
+        About("The capture's trained Gaussians; without them it is trained first.", "PLY_OR_NERFSTUDIO_RUN"),
+    ] = None,
+    iterations: Annotated[
+        int | None,
+        About(
+            "Training steps; by default 30,000 with CUDA and a few minutes' work without. "
+            "With --splats, retraining steps."
+        ),
+    ] = None,
+    downscale: Annotated[
+        float | None, About("Train on views this many times smaller; by default at most 1600 pixels a side with CUDA.")
+    ] = None,
+    preview: Preview = False,
+    save_masks: SaveMasks = None,
+    save_attention: SaveAttention = None,
+    report: ReportFile = None,
+    overwrite: Overwrite = False,
     progress: Progress | None = None,
     **overrides: Any,
 ) -> Report:
@@ -35,24 +45,24 @@ def edit_scene(
     `capture` is a transforms.json or its folder, a COLMAP model, a folder of photos, a video, or a splat file.
     With `splats` (a splat file or a nerfstudio run) nothing is trained first. Other keywords are settings.
     """
+    arguments = dict(locals())
     require_extra("scene")
-    target = preview_path(output) if preview else Path(output)
-    outputs = [target] if preview else [target, save_masks]
-    options: dict[str, Any] = {"save_attention": save_attention, "report": report, "overwrite": overwrite}
-    job = Job(capture, settings, overrides, outputs=outputs, progress=progress, **options)
-    for path in filter(None, outputs):
-        check_output(Path(path), [optional_path(splats)], overwrite)
-    if preview:
+    from visctrl.job import Job
+
+    job = Job("scene", capture, arguments)
+    plan = job.plan
+    if plan.is_sheet:
         views = capture_views(capture)
-        job.write_preview(views, target)
-        return job.finish(target, views=len(views))
+        job.write_preview(views)
+        return job.finish(views=len(views))
     # nerfstudio warns, as it is imported, of torch functions that it uses.
     with job.run.stage("load"), warnings.catch_warnings(action="ignore", category=FutureWarning):
         from scenes.editing.job import SceneJob
 
-    masks = optional_path(save_masks)
-    facts = SceneJob(Path(capture), target, optional_path(splats), iterations, downscale, masks, overwrite).run(job.run)
-    return job.finish(target, **facts)
+    given, masks = plan.path("splats"), plan.path("save_masks")
+    return job.finish(
+        **SceneJob(Path(capture), plan.result, given, iterations, downscale, masks, overwrite).run(job.run)
+    )
 
 
 def capture_views(capture: AnyPath) -> Views:

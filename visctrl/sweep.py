@@ -7,29 +7,37 @@ from pathlib import Path
 import numpy as np
 
 from editors.errors import VisCtrlError
-from editors.sheets import sheet
-from multiview import pipeline
-from multiview.layers import composite, to_frame
 from multiview.run import Progress
 from multiview.settings import Settings
-from scenes.media.io import open_photo
-from scenes.media.outputs import atomic_output
-from scenes.media.pictures import write_png
-from visctrl.job import AnyPath, Job, Report
+from visctrl.options import AnyPath, Output, Overwrite, Report
 
 GRID = 4
 TILE_HEIGHT = 320
 
 
 def sweep(
-    source: AnyPath, output: AnyPath, settings: Settings, *, overwrite: bool = False, progress: Progress | None = None
+    source: AnyPath,
+    output: Output,
+    settings: Settings,
+    *,
+    overwrite: Overwrite = False,
+    progress: Progress | None = None,
 ) -> Report:
     """Write a labelled PNG: the source and references, then a row for each S with a column for each L."""
+    arguments = dict(locals())
     if settings.editor != "visctrl":
         raise VisCtrlError("sweep varies VisCtrl's start step and layer. Use --preset visctrl or paper.")
     if Path(output).suffix.lower() != ".png":
         raise VisCtrlError(f"sweep writes a PNG, which {output} is not. Give an --output that ends in .png.")
-    job = Job(source, settings, {}, outputs=[output], overwrite=overwrite, progress=progress)
+    from editors.sheets import sheet
+    from multiview import pipeline
+    from multiview.layers import composite, to_frame
+    from scenes.media.io import open_photo
+    from scenes.media.outputs import atomic_output
+    from scenes.media.pictures import write_png
+    from visctrl.job import Job
+
+    job = Job("sweep", source, arguments)
     run, views = job.run, open_photo(Path(source))
     pipeline.check(views, run)
     from editors.diffusion.backbone import load_backbone
@@ -48,7 +56,7 @@ def sweep(
             run.unet_evaluations = cell.unet_evaluations
             rows[step].append((f"S = {step}, L = {layer}", composite(views.frame(0), edit.layer)))
         write_png(temporary, sheet([inputs, *rows.values()], TILE_HEIGHT))
-    return job.finish(Path(output), views=1)
+    return job.finish(views=1)
 
 
 def _spread(count: int) -> list[int]:

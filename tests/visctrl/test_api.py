@@ -74,7 +74,7 @@ def test_frames_are_numbered_from_the_clips_start_when_a_part_is_edited(drawn):
 def test_figures_are_written_under_safe_names(drawn):
     words = {"edit_prompt": "a blue/green circle", "prompt": "a red circle", "victoria": {"steps": 3}}
     edit_image("photo.png", "out.png", model=str(MODEL), save_attention="figures", **words)
-    written = list(Path("figures").iterdir())
+    written = list(Path("figures").glob("[!.]*"))
     assert written and all(path.is_file() and path.suffix == ".png" for path in written)
 
 

@@ -15,6 +15,7 @@ import pytest
 from editors.errors import VisCtrlError
 from multiview.editing import SubjectEditor
 from multiview.run import Progress
+from scenes.media.outputs.ownership import BATCH_RECEIPTS
 from tests.visctrl.painted_job import frames_in, make_job
 from visctrl import edit_video
 from visctrl.batch import batch
@@ -73,7 +74,7 @@ class TestLocalCluster:
         batch(folder / "alone.yaml")
         for name in ("one", "two"):
             assert np.array_equal(frames_in(folder / name), frames_in(folder / "alone"))
-        assert not list(folder.glob(".*"))
+        assert [path.name for path in folder.glob(".*")] == [BATCH_RECEIPTS]
 
     @pytest.mark.parametrize(("frames", "every_view", "tasks"), [(8, False, 2), (6, True, 2)])
     def test_shots_and_views_on_workers_equal_one_process(

@@ -68,6 +68,6 @@ def test_sweep_refuses_other_editors_and_formats(tmp_path, photo):
 def test_save_attention_writes_the_papers_figures(tmp_path, photo, by_text):
     settings = Settings(**WORDS, **ON_MINIATURE) if by_text else photo[1].replace(prompt="a red circle")
     edit_image(photo[0], tmp_path / "edited.png", settings, save_attention=tmp_path / "inside")
-    shapes = {path.stem: Image.open(path).size for path in (tmp_path / "inside").iterdir()}
+    shapes = {path.stem: Image.open(path).size for path in (tmp_path / "inside").glob("[!.]*")}
     assert shapes.keys() == {"passes", "cross_attention", "self_attention", *(["mask"] if by_text else [])}
     assert shapes["passes"][0] == 256 * (2 if by_text else 1 + settings.visctrl.passes)

@@ -4,7 +4,7 @@ import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
 
@@ -14,99 +14,71 @@ from tyro.conf import FlagCreatePairsOff, Positional, arg
 import visctrl
 from editors.extras import require_extra
 from multiview.settings import Settings
+from visctrl.api import edit_image, edit_video
 from visctrl.cli.flags import ModelFlags, SettingsFlags, typed_values
 from visctrl.cli.terminal import console, showing_progress
+from visctrl.generate import generate
+from visctrl.options import Report, options_of
+from visctrl.scene import edit_scene
+from visctrl.sweep import sweep
 
 Switch = FlagCreatePairsOff[bool]
 Folder = Annotated[Path | None, arg(metavar="DIR", help_behavior_hint="")]
 File = Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")]
-Cluster = Annotated[str | None, arg(metavar="ADDRESS", help_behavior_hint="")]
 
 
 class Command(Protocol):
     def run(self) -> None: ...
 
 
-@dataclass(kw_only=True)
-class _Writes:
-    output: Path
-    """Where the result goes."""
-    overwrite: Switch = False
-    """Replace outputs that exist. Inputs are never replaced."""
-    flags: SettingsFlags
+def _calling(function: Callable[..., Report]) -> Any:
+    """The base of a command that has a flag for each of this function's options, and for each setting."""
 
-    def _write_with(self, function: Callable[..., dict[str, Any]]) -> None:
-        """A command's options are named as its function's parameters are."""
-        settings = Settings(**typed_values(self.flags))
-        options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "flags"}
+    def run(command: Any) -> None:
+        settings = Settings(**typed_values(command.flags))
+        options = {each.name: getattr(command, each.name) for each in fields(command) if each.name != "flags"}
         with showing_progress() as progress:
             report = function(settings=settings, progress=progress, **options)
         console().print(f"Wrote {report['output']} in {report['total_seconds']:.0f} s.")
 
+    flags: list[Any] = []
+    for option in options_of(function):
+        hint = "" if option.default is None else None
+        about = arg(help=option.about.help, metavar=option.about.metavar, help_behavior_hint=hint)
+        kind: Any = Annotated[Switch if option.kind is bool else option.kind, about]
+        flags.append((option.name, kind, field() if option.default is ... else field(default=option.default)))
+    return make_dataclass("Options", [*flags, ("flags", SettingsFlags)], namespace={"run": run}, kw_only=True)
+
+
+_Image: Any = _calling(edit_image)
+_Video: Any = _calling(edit_video)
+_Scene: Any = _calling(edit_scene)
+_Generate: Any = _calling(generate)
+_Sweep: Any = _calling(sweep)
+
 
 @dataclass(kw_only=True)
-class _Edit(_Writes):
-    preview: Switch = False
-    """Edit only the view at --at, and write a PNG of its source, mask and result."""
-    save_masks: Folder = None
-    """Also write the masks, one PNG a view."""
-    save_attention: Folder = None
-    """Also write the papers' figures for the first edited view: each pass, attention maps, VICTORIA's mask."""
-    report: File = None
-    """Also write the resolved settings, seconds per stage, key views and UNet evaluations as JSON."""
-
-
-@dataclass(kw_only=True)
-class Image(_Edit):
+class Image(_Image):
     """Edit a photo."""
 
     source: Annotated[Positional[Path], arg(metavar="PHOTO")]
     """The photo to edit."""
-    save_layer: File = None
-    """Also write the edit alone over transparency, as a PNG."""
-
-    def run(self) -> None:
-        self._write_with(visctrl.edit_image)
 
 
 @dataclass(kw_only=True)
-class Video(_Edit):
+class Video(_Video):
     """Edit a clip. An --output with no suffix is a folder of PNG frames."""
 
     source: Annotated[Positional[Path], arg(metavar="CLIP")]
     """A video file or a folder of frames. Write a name that starts with a dash as ./-name."""
-    start: Annotated[float | None, arg(metavar="SECONDS", help_behavior_hint="")] = None
-    """Edit from this time on, and keep the rest as it is. With --preview, write only the edited part."""
-    end: Annotated[float | None, arg(metavar="SECONDS", help_behavior_hint="")] = None
-    """Edit up to this time."""
-    fps: Annotated[float | None, arg(help_behavior_hint="")] = None
-    """The frame rate of a folder of frames."""
-    codec: Annotated[Literal["h264", "hevc", "vp9", "av1", "prores", "ffv1"] | None, arg(help_behavior_hint="")] = None
-    """The output's codec; by default it suits the container and the source."""
-    save_layer: Annotated[Path | None, arg(metavar="DIR_OR_MOV", help_behavior_hint="")] = None
-    """Also write the edit alone over transparency: a folder of PNG frames, or ProRes 4444 in a .mov."""
-    cluster: Cluster = None
-    """Spread shots and independent views over Ray workers: a cluster's address, or `local`."""
-
-    def run(self) -> None:
-        self._write_with(visctrl.edit_video)
 
 
 @dataclass(kw_only=True)
-class Scene(_Edit):
+class Scene(_Scene):
     """Edit a captured 3D scene. --output is a folder."""
 
     capture: Annotated[Positional[Path], arg(metavar="CAPTURE")]
     """A nerfstudio, instant-ngp or COLMAP capture, a folder of photos, a video, or a splat file."""
-    splats: Annotated[Path | None, arg(metavar="PLY_OR_NERFSTUDIO_RUN", help_behavior_hint="")] = None
-    """The capture's trained Gaussians; without them it is trained first."""
-    iterations: Annotated[int | None, arg(help_behavior_hint="")] = None
-    """Training steps; by default 30,000 with CUDA and a few minutes' work without. With --splats, retraining steps."""
-    downscale: Annotated[float | None, arg(help_behavior_hint="")] = None
-    """Train on views this many times smaller; by default full size with CUDA."""
-
-    def run(self) -> None:
-        self._write_with(visctrl.edit_scene)
 
 
 @dataclass(kw_only=True)
@@ -138,7 +110,7 @@ class Evaluate:
 
         if self.report:
             inputs = [path for path in (self.source, self.edited, self.reference, self.masks) if path]
-            check_output(self.report, inputs, self.overwrite)
+            check_output(self.report, inputs, self.overwrite, is_folder=False)
         with showing_progress() as progress:
             evaluation = visctrl.evaluate(
                 self.source,
@@ -156,29 +128,16 @@ class Evaluate:
 
 
 @dataclass(kw_only=True)
-class Generate(_Writes):
+class Generate(_Generate):
     """Generate a picture from --prompt, and its edit by --edit-prompt, into the folder --output."""
-
-    save_attention: Folder = None
-    """Also write the papers' figures: attention maps and VICTORIA's mask."""
-
-    def run(self) -> None:
-        from visctrl.generate import generate
-
-        self._write_with(generate)
 
 
 @dataclass(kw_only=True)
-class Sweep(_Writes):
+class Sweep(_Sweep):
     """Edit a photo at several start steps and start layers, and write one labelled grid."""
 
     source: Annotated[Positional[Path], arg(metavar="PHOTO")]
     """The photo to edit."""
-
-    def run(self) -> None:
-        from visctrl.sweep import sweep
-
-        self._write_with(sweep)
 
 
 @dataclass(kw_only=True)
@@ -187,7 +146,7 @@ class Batch:
 
     jobs: Annotated[Positional[Path], arg(metavar="JOBS.yaml")]
     """The list of jobs."""
-    cluster: Cluster = None
+    cluster: Annotated[str | None, arg(metavar="ADDRESS", help_behavior_hint="")] = None
     """Spread the jobs over Ray workers: a cluster's address, or `local`."""
     overwrite: Switch = False
     """Replace outputs that exist."""

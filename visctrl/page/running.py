@@ -24,7 +24,7 @@ from visctrl.page.layout import SCROLL_TO_RESULT, Layout
 from visctrl.page.orbit import write_centred
 from visctrl.page.session import Session, Source, command_line, output_name
 from visctrl.page.tasks import Cancelled, Task
-from visctrl.readiness import check_preset
+from visctrl.readiness import check_preset, require_models
 
 _REFRESH_SECONDS = 0.5
 
@@ -120,6 +120,7 @@ class Running:
         return idle | {page.cancel_button: gr.update(interactive=busy)}
 
     def _preview(self, session: Session, source: Source, settings: Settings, progress: Progress) -> Updates:
+        require_models(settings, progress)
         # Views of its own: the tab's are in use for scrubbing meanwhile.
         views = Source.open(source.path, source.kind == "scene").views
         if source.index in source.selected[1:]:

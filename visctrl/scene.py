@@ -1,7 +1,6 @@
 """Editing captured 3D scenes. The `scene` extra is needed to call these functions, not to import them."""
 
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ from editors.extras import require_extra
 from multiview.run import Progress
 from multiview.settings import Settings
 from multiview.store import Store
-from multiview.views import Frame, Views
+from multiview.views import Views
 from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
 
 
@@ -79,15 +78,3 @@ def is_capture(path: AnyPath) -> bool:
     from scenes.capture.opening import find_cameras, is_splat_file
 
     return is_splat_file(Path(path)) or find_cameras(Path(path)) is not None
-
-
-def orbit_frames(splats: AnyPath, count: int = 72, side: int = 512) -> Iterator[Frame]:
-    """One turn around the Gaussians of a splat file, over white."""
-    require_extra("scene")
-    from scenes.splats.files import read_splats
-    from scenes.splats.paths import orbit
-    from scenes.splats.render import photograph
-
-    file = read_splats(Path(splats))
-    scene = file.splats()
-    return (photograph(scene, camera, background=1.0) for camera in orbit(scene, file.up, [(15, count)], side))

@@ -14,12 +14,13 @@ from scenes.media.pictures import PictureViews, list_pictures, read_mask, write_
 from scenes.splats.camera import Similarity
 from scenes.splats.files import SplatFile, read_splats
 from scenes.splats.gaussians import Splats
+from scenes.splats.paths import orbit
 from scenes.splats.render import photograph
 from tests.miniature.drawing import Shape, draw
 from tests.scenes import synthetic
 from tests.scenes.synthetic import CAMERAS, NEW_VIEWS, REST, SUBJECT, VIEWS, blue_share, is_blue, subject_share, view_of
 from visctrl.examples.scene import balls, ring, write_capture
-from visctrl.scene import capture_views, orbit_frames
+from visctrl.scene import capture_views
 
 
 def frames_in(folder):
@@ -34,7 +35,7 @@ def test_the_subject_changes_from_every_side_and_the_rest_not_by_a_bit(edit, cap
     before = digest([capture, capture / "images"])
     report = edit(save_masks=tmp_path / "masks")
     out = tmp_path / "out"
-    assert {path.name for path in out.iterdir()} == {"splats.ply", "dataset", "run", "before_after.mp4"}
+    assert {path.name for path in out.glob("[!.]*")} == {"splats.ply", "dataset", "run", "before_after.mp4"}
     assert blue_share(out / "splats.ply") > 0.97
     assert 1 < len(report["key_views"]) < VIEWS
     assert 0 < report["unet_evaluations"] <= 400
@@ -183,9 +184,9 @@ def test_splats_alone_are_edited_from_views_around_them(edit, tmp_path, monkeypa
     for path in capture_views(tmp_path / "ball.ply").paths:
         write_png(tmp_path / "alphas" / path.name, read_mask(path))
     edit(tmp_path / "ball.ply", splats=None, mask=tmp_path / "alphas")
-    for before, after in zip(
-        *(orbit_frames(tmp_path / name, 3, 64) for name in ("ball.ply", "out/splats.ply")), strict=True
-    ):
+    ball, edited = (read_splats(tmp_path / name) for name in ("ball.ply", "out/splats.ply"))
+    for camera in orbit(ball.splats(), ball.up, [(15, 3)], 64):
+        before, after = (photograph(file.splats(), camera, background=1.0) for file in (ball, edited))
         outline = before.min(axis=-1) < 128
         assert is_blue(after[outline]).mean() > 0.85
         assert after[~grow(outline, 4)].min() > 235

@@ -2,21 +2,24 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pycolmap
+from natsort import natsorted
 
 from editors.errors import VisCtrlError
+from scenes.capture.colmap.process import ColmapError, ask
 from scenes.capture.lens import FISHEYE, POLYNOMIAL, Lens
 from scenes.capture.shots import Capture, Listed, Points, assemble, check_view_count, find_file
 from scenes.media.stills import read_size
 from scenes.splats.camera import Similarity, pose_from
 from scenes.splats.files import read_ply
 
-_MODEL_FOLDERS = ("sparse/0", "sparse", "colmap/sparse/0", "colmap/sparse", ".")
+_MODEL_FOLDERS = ("sparse", "colmap/sparse", ".", "distorted/sparse")
+"""Each holds a model, or numbered folders of models."""
 _IMAGE_FOLDERS = ("images", "images_2", "images_4", "images_8", "input", ".")
 
 
@@ -24,11 +27,25 @@ def find_cameras(path: Path) -> Path | None:
     """The transforms.json or the folder of the COLMAP model that a path stands for."""
     if not path.is_dir():
         return path if path.suffix.lower() == ".json" else None
-    found = [path / name for name in ("transforms.json", "transforms_train.json") if (path / name).is_file()]
-    found += [
-        path / name for name in _MODEL_FOLDERS for end in ("bin", "txt") if (path / name / f"cameras.{end}").exists()
-    ]
-    return found[0] if found else None
+    for name in ("transforms.json", "transforms_train.json"):
+        if (path / name).is_file():
+            return path / name
+    for name in _MODEL_FOLDERS:
+        numbered = [each for each in natsorted((path / name).glob("[0-9]*")) if each.name.isdecimal()]
+        if models := list(filter(_has_model, [*numbered, path / name])):
+            # COLMAP numbers its models as it finds them, and the first is often a fragment.
+            return models[0] if len(models) == 1 else max(models, key=_views_in)
+    return None
+
+
+def _has_model(folder: Path) -> bool:
+    return any((folder / f"cameras.{end}").exists() for end in ("bin", "txt"))
+
+
+def _views_in(folder: Path) -> int:
+    with suppress(ColmapError):
+        return ask("count_views", folder.absolute())
+    return 0
 
 
 def read_cameras(path: Path) -> Capture:
@@ -93,26 +110,16 @@ def _read_points(path: Path) -> Points:
 
 def _read_colmap(folder: Path) -> Capture:
     try:
-        model = pycolmap.Reconstruction(folder)
-    except (ValueError, RuntimeError, IndexError, MemoryError) as error:
-        cause = " ".join(str(error).split())
-        raise VisCtrlError(f"Can't read the COLMAP model in {folder} ({cause}). Export it again.") from None
-    check_view_count(folder, model.num_images())
+        model = ask("read", folder.absolute())
+    except ColmapError as error:
+        raise VisCtrlError(f"Can't read the COLMAP model in {folder} ({error}). Export it again.") from None
+    views = model["views"]
+    check_view_count(folder, len(views))
     roots = [folder, *folder.resolve().parents[:3]]
     places = [root / name for root in roots for name in _IMAGE_FOLDERS if (root / name).is_dir()]
-    images = [model.images[number] for number in model.reg_image_ids()]
     # One folder serves all views, or a shrunk copy would stand in for a missing photo.
-    place = next((place for place in places if any(find_file(place, each.name) for each in images)), folder)
-    entries = [_listed_in(each, find_file(place, each.name)) for each in images]
-    return assemble(folder, entries, points_in(model))
-
-
-def points_in(model: Any) -> Points:
-    points = [model.points3D[number] for number in sorted(model.points3D)]
-    places, colours = [point.xyz for point in points], [point.color for point in points]
-    return Points(np.reshape(places, (-1, 3)), np.array(colours, np.uint8).reshape(-1, 3))
-
-
-def _listed_in(image: Any, path: Path | None) -> Listed | None:
-    axes = image.cam_from_world().rotation.matrix()
-    return None if path is None else Listed(path, Lens.of(image.camera), axes, image.projection_center())
+    place = next((place for place in places if any(find_file(place, name) for name, *_ in views)), folder)
+    entries = [
+        Listed(path, Lens(*lens), *pose) if (path := find_file(place, name)) else None for name, lens, *pose in views
+    ]
+    return assemble(folder, entries, Points(model["places"], model["colours"]))

@@ -1,20 +1,21 @@
 """Lenses: how a photo's pixels relate to those of the pinhole camera that Gaussians are rendered with."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
 import numpy as np
-import pycolmap
 
 from editors.errors import VisCtrlError
 from editors.filters import sample
 from multiview.geometry import Box
+from scenes.capture.colmap.process import ask
 from scenes.media.rasters import Orientation
 from scenes.splats.camera import Camera, Matrix, Point
 
 _ALIASES = {"k": "k1", "f": "fx"}
+_PINHOLE = ("fx", "fy", "cx", "cy")
 POLYNOMIAL = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "FULL_OPENCV")
 FISHEYE = ("SIMPLE_FISHEYE", "FISHEYE", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "OPENCV_FISHEYE")
 
@@ -31,13 +32,8 @@ class Lens:
     def __post_init__(self) -> None:
         if self.model == "EQUIRECTANGULAR":
             raise VisCtrlError("Gaussians can't be fitted to 360-degree views. Split them into perspective ones first.")
-        focal = self._colmap.focal_length_x, self._colmap.focal_length_y
-        if not np.isfinite(self.params).all() or min(*focal, *self.stored) <= 0:
+        if not np.isfinite(self.params).all() or min(*self._focal, *self.stored) <= 0:
             raise VisCtrlError(f"A camera has impossible intrinsics {self.params}. Solve the cameras again.")
-
-    @classmethod
-    def of(cls, camera: Any) -> "Lens":
-        return cls(camera.model.name, tuple(map(float, camera.params)), (camera.width, camera.height))
 
     @classmethod
     def pinhole(cls, camera: Camera) -> "Lens":
@@ -48,9 +44,7 @@ class Lens:
         return self.orientation.pair(*self.stored)
 
     def rescaled(self, stored: tuple[int, int]) -> "Lens":
-        camera = self._colmap
-        camera.rescale(*stored)
-        return replace(Lens.of(camera), orientation=self.orientation)
+        return replace(self, params=ask("rescaled", self._intrinsics, stored)[1], stored=stored)
 
     def camera(self, axes: Matrix, position: Point) -> Camera:
         """The upright pinhole camera for a pose of the stored picture."""
@@ -58,7 +52,7 @@ class Lens:
 
     @cached_property
     def bends(self) -> bool:
-        return self.model not in POLYNOMIAL or any(self.params[at] for at in self._colmap.extra_params_idxs())
+        return self.model not in POLYNOMIAL or any(value for name, value in self._named.items() if name not in _PINHOLE)
 
     def to_photo(self, pixels: np.ndarray) -> np.ndarray:
         """Where a map of the pinhole camera's pixels lies in the photo."""
@@ -78,8 +72,7 @@ class Lens:
 
     def for_nerfstudio(self) -> dict[str, Any] | None:
         """This lens in the terms of transforms.json, if they can express it."""
-        names = [_ALIASES.get(name, name) for name in self._colmap.params_info.split(", ")]
-        values = dict(zip(names, self.params, strict=True))
+        values = self._named
         denominator = [values.pop(name) for name in ("k4", "k5", "k6") if self.model == "FULL_OPENCV"]
         if any(denominator) or any(self.orientation) or self.model not in POLYNOMIAL + FISHEYE:
             return None
@@ -89,8 +82,17 @@ class Lens:
         return fixed | {"fl_y": values.pop("fy", focal)} | values
 
     @property
-    def _colmap(self) -> Any:
-        return pycolmap.Camera(model=self.model, width=self.stored[0], height=self.stored[1], params=self.params)
+    def _intrinsics(self) -> tuple[Any, ...]:
+        return self.model, self.params, self.stored
+
+    @property
+    def _named(self) -> dict[str, float]:
+        return dict(zip(_parameter_names(self.model), self.params, strict=True))
+
+    @property
+    def _focal(self) -> tuple[float, float]:
+        values = self._named
+        return values["fx"], values.get("fy", values["fx"])
 
     @property
     def _turn(self) -> np.ndarray:
@@ -102,14 +104,13 @@ class Lens:
 
     def _rays(self, pixels: np.ndarray) -> np.ndarray:
         stored = (pixels - np.divide(self.size, 2)) @ self._turn + np.divide(self.stored, 2)
-        return self._colmap.cam_from_img(stored) @ self._turn.T
+        return ask("rays", self._intrinsics, stored) @ self._turn.T
 
     @cached_property
     def _pinhole(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The focal lengths and centre of the widest pinhole camera of this size that sees only inside the photo."""
-        camera = self._colmap
-        focal = np.abs(self._turn) @ [camera.focal_length_x, camera.focal_length_y]
-        centre = self._upright(np.array([camera.principal_point_x, camera.principal_point_y]))
+        focal = np.abs(self._turn) @ self._focal
+        centre = self._upright(np.array([self._named["cx"], self._named["cy"]]))
         if self.bends:
             grid = self._grid(33)
             offsets = self._rays(np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])) * focal
@@ -127,12 +128,19 @@ class Lens:
         count = 65 if self.model in POLYNOMIAL else 257
         (focal, centre), grid = self._pinhole, self._grid(count).reshape(-1, 2)
         rays = np.column_stack([(grid - centre) / focal @ self._turn, np.ones(len(grid))])
-        there, back = self._upright(self._colmap.img_from_cam(rays)), self._rays(grid) * focal + centre
+        there, back = self._upright(ask("pixels", self._intrinsics, rays)), self._rays(grid) * focal + centre
         tables = np.nan_to_num([there - grid, back - grid]).reshape(2, count, count, 2).astype(np.float32)
         return tables[0], tables[1]
 
     def _shifted(self, pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
         return pixels + values_at(table, stretched(pixels, (len(table) - 1) / np.array(self.size), (0.5, 0.5)))
+
+
+@cache
+def _parameter_names(model: str) -> tuple[str, ...]:
+    if model == "PINHOLE":  # Rendered views have this lens, and need not start COLMAP.
+        return _PINHOLE
+    return tuple(_ALIASES.get(name, name) for name in ask("parameter_names", model))
 
 
 def pixel_centres(box: Box) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Whatever a user gives as a capture: camera files, bare photos, a video, or splats alone."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,11 @@ from scenes.capture.lens import Lens
 from scenes.capture.posing import pose
 from scenes.capture.shots import Capture, Shot
 from scenes.media.io import open_clip
-from scenes.media.outputs import atomic_output
 from scenes.media.pictures import PictureViews, list_pictures, write_png
 from scenes.media.stills import FORMATS
+from scenes.splats.camera import Camera
 from scenes.splats.files import SUFFIXES, read_splats
+from scenes.splats.gaussians import Splats
 from scenes.splats.paths import orbit
 from scenes.splats.render import render
 
@@ -79,10 +81,11 @@ def _rendered(path: Path, store: Store) -> Capture:
     splats, shelf = file.splats(), store.shelf("orbit", path, _RINGS, _ORBIT_SIDE)
     shots = []
     for number, camera in enumerate(orbit(splats, file.up, _RINGS, _ORBIT_SIDE)):
-        picture = shelf.folder / f"{number:05d}.png"
-        if not picture.exists():
-            drawn = render(splats, camera)
-            with atomic_output(picture, overwrite=True) as temporary:
-                write_png(temporary, to_frame(np.dstack([drawn.over(1.0).numpy(), drawn.alpha.numpy()])))
+        picture = shelf.file(f"{number:05d}.png", partial(_write_cut_out, splats, camera))
         shots.append(Shot(picture, picture.name, Lens.pinhole(camera), camera, number))
     return Capture(shots, PictureViews([shot.path for shot in shots]), shelf=shelf)
+
+
+def _write_cut_out(splats: Splats, camera: Camera, path: Path) -> None:
+    drawn = render(splats, camera)
+    write_png(path, to_frame(np.dstack([drawn.over(1.0).numpy(), drawn.alpha.numpy()])))

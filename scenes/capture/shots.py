@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -126,6 +127,13 @@ def assemble(listing: Path, entries: Sequence[Listed | None], points: Points | N
     shared = os.path.commonpath([Path(path).parent for path in absolute])
     names = [Path(path).relative_to(shared).as_posix() for path in absolute]
     shots = [_shot(entry, names[number], number) for number, entry in enumerate(present)]
+    resized = [
+        (shot, entry) for shot, entry in zip(shots, present, strict=True) if shot.lens.stored != entry.lens.stored
+    ]
+    # Captures are resized as a whole. An odd size among posed ones is more likely another picture, or a wrong camera.
+    for shot, entry in resized if len(resized) < len(shots) else ():
+        if not any(re.fullmatch(r"images_\d+", part) for part in shot.path.parts):
+            raise _wrong_size(entry, shot.lens.stored)
     if not np.ptp([shot.camera.position for shot in shots], axis=0).any():
         raise VisCtrlError(f"All cameras in {listing} stand at one point. A scene needs views from different places.")
     return Capture(shots, PictureViews(paths, names), points, len(entries) - len(present))
@@ -143,21 +151,24 @@ def _shot(entry: Listed, name: str, number: int) -> Shot:
     with opened(path) as image:
         stored, orientation = image.size, orientation_of(image)
     # COLMAP and nerfstudio ignore EXIF rotation, so a camera describes the stored pixels unless its shape says not.
-    if _is_copy_of(stored, entry.lens.stored, path) and sum(orientation) % 2 == 0:
+    if _is_copy_of(stored, entry.lens.stored) and sum(orientation) % 2 == 0:
         lens = replace(entry.lens, orientation=orientation) if any(orientation) else entry.lens
-    elif _is_copy_of(upright := orientation.pair(*stored), entry.lens.stored, path):
+    elif _is_copy_of(upright := orientation.pair(*stored), entry.lens.stored):
         lens, stored = entry.lens, upright
     else:
-        sizes = "{}x{}, but its camera is for {}x{}".format(*stored, *entry.lens.stored)
-        raise VisCtrlError(f"{path} is {sizes}. Use the images that were posed, or correct the camera.")
+        raise _wrong_size(entry, stored)
     lens = lens if stored == lens.stored else lens.rescaled(stored)
     return Shot(path, name, lens, lens.camera(entry.axes, entry.position), number, entry.valid)
 
 
-def _is_copy_of(size: tuple[int, int], posed: tuple[int, int], path: Path) -> bool:
-    """Whether an image has its camera's size, or the fraction of it that a folder such as images_2 announces."""
-    factors = [int(part[7:]) for part in path.parts if part.startswith("images_") and part[7:].isdecimal()]
-    return size == posed or any(np.abs(np.multiply(size, factor) - posed).max() <= factor for factor in factors)
+def _is_copy_of(size: tuple[int, int], posed: tuple[int, int]) -> bool:
+    """Whether an image has its camera's shape, with each side rounded either way."""
+    return abs(size[0] * posed[1] - size[1] * posed[0]) <= sum(posed)
+
+
+def _wrong_size(entry: Listed, size: tuple[int, int]) -> VisCtrlError:
+    sizes = "{}x{}, but its camera is for {}x{}".format(*size, *entry.lens.stored)
+    return VisCtrlError(f"{entry.path} is {sizes}. Use the images that were posed, or resize all of them alike.")
 
 
 def find_file(folder: Path, listed: str) -> Path | None:

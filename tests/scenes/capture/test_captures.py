@@ -1,16 +1,21 @@
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
-import pycolmap
+import psutil
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from editors.errors import VisCtrlError
 from multiview.geometry import Box
-from multiview.run import Run
+from multiview.run import Progress, Run
 from multiview.settings import Settings
+from scenes.capture.colmap.process import Colmap, ColmapError, ask
 from scenes.capture.lens import Lens, pixel_centres
 from scenes.capture.opening import open_capture
 from scenes.capture.seeds import seed_points
@@ -58,29 +63,36 @@ def assert_lines_up(capture, limit=1.0, views=VIEWS):
         assert np.abs(first - second).mean() < limit
 
 
-def write_colmap(folder, name, text=False):
+def write_colmap(folder, name, binary=False, naming="{:03d}.png"):
     """The capture as a COLMAP model, with its photos retaken through that lens."""
-    lens = pycolmap.Camera.create_from_model_name(1, name, CAMERAS[0].focal[0], *SIZE)
-    lens.params = [*lens.params[: len(lens.params) - len(EXTRAS[name])], *EXTRAS[name]]
-    rays = lens.cam_from_img(pixel_centres(Box(0, 0, *SIZE)).reshape(-1, 2).astype(float)).reshape(*SIZE[::-1], 2)
-    model, scene = pycolmap.Reconstruction(), Splats.joined([synthetic.SUBJECT, synthetic.REST])
-    model.add_camera_with_trivial_rig(lens)
+    focals = len(ask("parameter_names", name)) - len(EXTRAS[name]) - 2
+    params = [*[CAMERAS[0].focal[0]] * focals, *CAMERAS[0].centre, *EXTRAS[name]]
+    pixels = pixel_centres(Box(0, 0, *SIZE)).reshape(-1, 2).astype(float)
+    rays = ask("rays", (name, params, SIZE), pixels).reshape(*SIZE[::-1], 2)
+    model, scene, rows = folder / "sparse/0", Splats.joined([synthetic.SUBJECT, synthetic.REST]), []
     for index, camera in enumerate(CAMERAS):
         wide = type(camera)(camera.axes, camera.position, camera.focal, (80, 80), (160, 160))
         places = (rays * camera.focal + 79.5).astype(np.float32)
-        write_png(
-            folder / f"images/{index:03d}.png", cv2.remap(photograph(scene, wide, 0.5), places, None, cv2.INTER_CUBIC)
-        )
-        image = pycolmap.Image(name=f"{index:03d}.png", camera_id=1, image_id=index + 1)
-        model.add_image_with_trivial_frame(image, pycolmap.Rigid3d(camera.from_world[:3]))
+        photo = folder / "images" / naming.format(index)
+        photo.parent.mkdir(exist_ok=True)
+        write_png(photo, cv2.remap(photograph(scene, wide, 0.5), places, None, cv2.INTER_CUBIC))
+        pose = *np.roll(Rotation.from_matrix(camera.axes).as_quat(), 1), *camera.from_world[:3, 3]
+        rows.append(" ".join(map(str, [index + 1, *pose, 1, naming.format(index)])) + "\n1.5 2.5 -1\n")
     (folder / "transforms.json").unlink()
-    (folder / "sparse/0").mkdir(parents=True)
-    (model.write_text if text else model.write_binary)(folder / "sparse/0")
+    model.mkdir(parents=True)
+    (model / "cameras.txt").write_text(" ".join(map(str, [1, name, *SIZE, *params])))
+    (model / "images.txt").write_text("".join(["# Two lines an image\n", *rows]), "utf8")
+    (model / "points3D.txt").touch()
+    if binary:
+        convert = "import pycolmap; pycolmap.Reconstruction('.').write_binary('.')"
+        subprocess.run([sys.executable, "-c", convert], cwd=model, check=True)
+        for text in model.glob("*.txt"):
+            text.unlink()
 
 
 @pytest.mark.parametrize("name", EXTRAS)
 def test_every_common_colmap_model(folder, name):
-    write_colmap(folder, name, text=len(name) % 2)
+    write_colmap(folder, name, binary=name.endswith("PINHOLE"))
     capture = opened(folder)
     assert_lines_up(capture, 1.2)
     lens, pixels = capture.shots[0].lens, pixel_centres(Box(10, 10, 80, 60))
@@ -157,6 +169,40 @@ def test_only_shrunk_copies(folder, colmap):
     assert_lines_up(capture)
 
 
+@pytest.mark.parametrize("naming", ["can ({}).png", "left  eye/café {}.png"])
+def test_names_with_spaces_in_a_text_model(folder, naming):
+    write_colmap(folder, "PINHOLE", naming=naming)
+    listing = folder / "sparse/0/images.txt"
+    listing.write_bytes(listing.read_bytes().replace(b"\n", b"\r\n"))
+    capture = opened(folder)
+    assert_lines_up(capture)
+    assert capture.shots[11].path == folder / "images" / naming.format(11)
+
+
+@pytest.mark.parametrize(("colmap", "size"), [(True, (48, 36)), (False, (67, 51)), (True, (192, 144))])
+def test_photos_that_were_all_resized_in_place(folder, colmap, size):
+    if colmap:
+        write_colmap(folder, "RADIAL")
+    for path in (folder / "images").iterdir():
+        Image.open(path).resize(size, Image.Resampling.BOX).save(path)
+    capture = opened(folder)
+    assert capture.shots[0].camera.size == size
+    assert_lines_up(capture, 1.5)
+    for path in (folder / "images").iterdir():
+        Image.open(path).crop((0, 0, size[1], size[1])).save(path)
+    with pytest.raises(VisCtrlError, match="its camera is for 96x72"):
+        opened(folder)
+
+
+@pytest.mark.parametrize("whole", ["sparse/1", "sparse/10", "sparse"])
+def test_the_largest_of_several_models_is_taken_unless_one_is_named(folder, whole):
+    write_colmap(folder, "PINHOLE")
+    shutil.copytree(folder / "sparse/0", folder / whole, dirs_exist_ok=True)
+    listing = folder / "sparse/0/images.txt"
+    listing.write_text("".join(listing.read_text().splitlines(keepends=True)[:9]))
+    assert [len(opened(folder / name)) for name in (".", "sparse", "sparse/0")] == [VIEWS, VIEWS, 4]
+
+
 @pytest.mark.parametrize("code", [3, 6, 8])
 def test_photos_with_exif_rotation_are_upright_with_their_cameras(folder, code):
     write_colmap(folder, "OPENCV")
@@ -189,6 +235,58 @@ def test_bare_photos_and_videos_are_posed(sweep, tmp_path, video):
     # The focal length is solved too, and a short sweep leaves it, and so the turn, uncertain by some per cent.
     assert np.abs(turned - cameras[0].axes @ cameras[-1].axes.T).max() < 0.15
     assert len(capture.points.places) > 100
+    assert "pycolmap" not in sys.modules
+    if video:
+        whole = spoil(capture.shots[2].path)
+        assert opened(tmp_path / "walk.mp4", reference=tmp_path / "0.png").shots[2].path.read_bytes() == whole
+
+
+def spoil(path):
+    whole = path.read_bytes()
+    path.write_bytes(whole[:100] + bytes(4096) + whole[4196:])
+    return whole
+
+
+def test_a_damaged_view_of_a_splat_file_is_drawn_again(folder, monkeypatch):
+    monkeypatch.setattr("scenes.capture.opening._RINGS", ((15, 3),))
+    first, second, _ = (shot.path for shot in opened(folder / "splats.ply").shots)
+    whole, written = spoil(first), second.stat().st_mtime_ns
+    assert opened(folder / "splats.ply").shots[0].path.read_bytes() == whole
+    assert second.stat().st_mtime_ns == written
+
+
+def test_pycolmap_and_torch_never_share_a_process():
+    root = Path(__file__).parents[3]
+    sources = [path for name in ("editors", "multiview", "scenes", "visctrl") for path in (root / name).rglob("*.py")]
+    [tasks] = [path for path in sources if "import pycolmap" in path.read_text("utf8")]
+    code = f"import runpy, sys; runpy.run_path({str(tasks)!r})['Tasks'](print); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "pycolmap" in loaded
+    assert "torch" not in loaded
+
+
+def test_colmap_answers_again_after_an_error_and_after_its_death():
+    colmap = Colmap()
+    with pytest.raises(ColmapError):
+        colmap.call("parameter_names", "NO_SUCH_LENS")
+    colmap._process.kill()
+    colmap._process.wait()
+    assert colmap.call("parameter_names", "SIMPLE_PINHOLE") == ["f", "cx", "cy"]
+    colmap.close()
+
+
+def test_cancelled_posing_leaves_no_process(sweep, tmp_path):
+    class Cancelling(Progress):
+        def advance(self, stage, done, total):
+            if (stage, done) == ("pose", 1):
+                raise KeyboardInterrupt
+
+    for index in range(3):
+        write_png(tmp_path / f"{index}.png", sweep[1][index])
+    before = set(psutil.Process().children())
+    with pytest.raises(KeyboardInterrupt):
+        open_capture(tmp_path, Run(Settings(reference=tmp_path / "0.png"), MediaFiles(), Cancelling()))
+    assert set(psutil.Process().children()) <= before
 
 
 def test_points_are_triangulated_where_a_capture_has_none(sweep, tmp_path):
@@ -237,7 +335,7 @@ def test_other_bad_captures_are_named(folder, tmp_path):
     for index in range(4):
         write_png(tmp_path / f"blank/{index}.png", np.full((40, 40, 3), 9 * index, np.uint8))
     write_colmap(folder, "PINHOLE")
-    (folder / "sparse/0/images.bin").unlink()
+    (folder / "sparse/0/images.txt").unlink()
     cases = {"empty": "no cameras and no photos", "cut.json": "not a valid", "gone": "does not exist"}
     cases |= {"blank": "Only 0 of the 4 views", "blank/0.png": "one picture", "capture": "COLMAP model"}
     for name, message in cases.items():

@@ -1,4 +1,4 @@
-"""Splat files: PLY from any common trainer, SuperSplat's compressed PLY, and SPZ."""
+"""Splat files: PLY from any common trainer, of Gaussians or surfels, SuperSplat's compressed PLY, and SPZ."""
 
 import gzip
 import math
@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 from plyfile import PlyData, PlyElement, PlyParseError
 
 from editors.errors import VisCtrlError
 from scenes.raster.harmonics import C0, MAX_DEGREE
 from scenes.splats.camera import Point
-from scenes.splats.gaussians import Splats
+from scenes.splats.gaussians import Splats, disc_scales
 
 MAX_GAUSSIANS = 100_000_000
 SUFFIXES = (".ply", ".spz")
@@ -55,6 +56,15 @@ class SplatFile:
         return math.isqrt(sum(name.startswith("f_rest_") for name in self.names) // 3 + 1) - 1
 
     @property
+    def is_flat(self) -> bool:
+        """Whether these are surfels (2DGS), which have no third scale."""
+        return "scale_2" not in self.names
+
+    @property
+    def shape_columns(self) -> dict[str, list[str]]:
+        return _SHAPE | {"scales": _SHAPE["scales"][: 2 if self.is_flat else 3]}
+
+    @property
     def up(self) -> Point:
         """nerfstudio and others name the vertical axis. Files that don't follow COLMAP, in which y points down."""
         named = re.search(r"vertical axis: *([xyz])", " ".join(self.comments).lower())
@@ -64,7 +74,9 @@ class SplatFile:
         """Harmonics above degree 3 stay in the rows; they are not rendered."""
         stored, used = (self.degree + 1) ** 2 - 1, (min(self.degree, MAX_DEGREE) + 1) ** 2 - 1
         rest = [f"f_rest_{channel * stored + band}" for band in range(used) for channel in range(3)]
-        arrays = {name: self._columns(columns) for name, columns in _SHAPE.items()}
+        arrays = {name: self._columns(columns) for name, columns in self.shape_columns.items()}
+        if self.is_flat:
+            arrays["scales"] = disc_scales(torch.from_numpy(arrays["scales"])).numpy()
         arrays["features_dc"] = self._columns(_DC) if _DC[0] in self.names else (self._columns(_RGB) / 255 - 0.5) / C0
         return Splats.from_arrays(arrays | {"features_rest": self._columns(rest).reshape(len(self.rows), used, 3)})
 
@@ -75,6 +87,7 @@ class SplatFile:
 
     def replacing(self, gone: np.ndarray, new: Splats) -> "SplatFile":
         """The rows that are not `gone`, in their order, and then new ones with the same properties."""
+        new = new.flattened() if self.is_flat else new
         fresh, added = SplatFile.of(new.with_degree(self.degree)), np.zeros(len(new), self.rows.dtype)
         for name in set(self.names) & set(fresh.names):
             added[name] = fresh.rows[name]
@@ -94,7 +107,7 @@ def read_splats(path: Path) -> SplatFile:
     if "chunk" in ply:
         return _decompressed(path)
     file = SplatFile(np.array(ply["vertex"].data), tuple(ply.comments))
-    needed = [name for columns in _SHAPE.values() for name in columns]
+    needed = [name for columns in file.shape_columns.values() for name in columns]
     needed += _RGB if set(_RGB) <= set(file.names) and _DC[0] not in file.names else _DC
     needed += [f"f_rest_{at}" for at in range(3 * ((file.degree + 1) ** 2 - 1))]
     if lacking := [name for name in needed if name not in file.names]:

@@ -13,6 +13,9 @@ from torch import Tensor
 from scenes.raster.harmonics import C0, MAX_DEGREE, basis_at
 from scenes.splats.camera import Similarity
 
+_THICKNESS = 1e-3
+"""A disc's, as a share of its width: far below a pixel, and still within float32 when squared."""
+
 
 @dataclass(frozen=True, eq=False)
 class Splats:
@@ -76,6 +79,17 @@ class Splats:
         missing = (degree + 1) ** 2 - 1 - self.features_rest.shape[1]
         return replace(self, features_rest=torch.nn.functional.pad(self.features_rest, (0, 0, 0, missing)))
 
+    def flattened(self) -> "Splats":
+        """As discs: each loses its shortest axis, and is turned so that this is its third."""
+        shortest = self.scales.argmin(dim=1)
+        # A third of a turn about the diagonal hands each axis on to the next.
+        turns = self.quats.new_tensor([[0.5, 0.5, 0.5, 0.5], [0.5, -0.5, -0.5, -0.5], [1, 0, 0, 0]])[shortest]
+        (w, v), (turn_w, turn_v) = self.quats.split([1, 3], dim=1), turns.split([1, 3], dim=1)
+        along = w * turn_v + turn_w * v + torch.linalg.cross(v, turn_v)
+        quats = torch.cat([w * turn_w - (v * turn_v).sum(dim=1, keepdim=True), along], dim=1)
+        kept = self.scales.gather(1, (shortest[:, None] + shortest.new_tensor([1, 2])) % 3)
+        return replace(self, quats=quats, scales=disc_scales(kept))
+
     def moved(self, change: Similarity) -> "Splats":
         """The same scene in other coordinates, up to degree 3. View-dependent colour turns with it."""
         x, y, z, w = Rotation.from_matrix(change.rotation).as_quat()
@@ -91,6 +105,11 @@ class Splats:
             quats=self.quats @ left_product.T,
             features_rest=rest.new_tensor(mixing[: rest.shape[1], : rest.shape[1]]) @ rest,
         )
+
+
+def disc_scales(two: Float32[Tensor, "n 2"]) -> Float32[Tensor, "n 3"]:
+    """The scales of surfels (2DGS), which have two, as those of very thin Gaussians."""
+    return torch.cat([two, two.amin(dim=1, keepdim=True) + math.log(_THICKNESS)], dim=1)
 
 
 NAMES = tuple(Splats.__annotations__)

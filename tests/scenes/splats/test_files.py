@@ -5,7 +5,7 @@ import gsply
 import numpy as np
 import pytest
 import torch
-from numpy.lib.recfunctions import append_fields, repack_fields
+from numpy.lib.recfunctions import append_fields, drop_fields, repack_fields
 from plyfile import PlyData, PlyElement
 
 from editors.errors import VisCtrlError
@@ -55,6 +55,21 @@ def test_untouched_rows_keep_their_bits_and_their_own_properties(tmp_path, order
     assert after.rows[:10].tobytes() == rows[~gone].tobytes()
     assert after.comments == ("kept",)
     assert_same(after.splats()[10:], new)
+
+
+def test_surfels_are_read_flat_and_written_back_with_two_scales(tmp_path):
+    splats, camera = random_scene(200, (48, 48), scale=0.2)
+    rows = drop_fields(SplatFile.of(splats).rows, "scale_2", usemask=False)
+    file = read_splats(write(tmp_path / "a.ply", rows))
+    assert torch.equal(file.splats().scales[:, :2], splats.scales[:, :2])
+    assert (file.splats().scales[:, 2] < splats.scales[:, :2].amin(dim=1) - 5).all()
+    # New Gaussians may be thin along any of their axes.
+    splats.scales[torch.arange(200), torch.arange(200) % 3] = -12
+    file.replacing(np.ones(200, bool), splats).write(tmp_path / "b.ply")
+    after = read_splats(tmp_path / "b.ply")
+    assert after.rows.dtype == rows.dtype
+    assert photograph(splats, camera).mean() > 20
+    assert np.abs(photograph(after.splats(), camera).astype(int) - photograph(splats, camera)).max() <= 2
 
 
 def test_nerfstudios_rgb_export_is_read_and_written(tmp_path):

@@ -1,5 +1,6 @@
 """The kernels as two differentiable torch functions."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,9 @@ from torch import Tensor
 from scenes.raster.composite import composite, composite_backward
 from scenes.raster.project import COLUMNS, Eye, project, project_backward
 from scenes.raster.tiles import bin_ellipses
+
+_parallel = threading.Lock()
+"""Held around parallel kernels. Without OpenMP or TBB, as on macOS, numba aborts if two threads are in one."""
 
 
 @dataclass
@@ -31,7 +35,8 @@ class Project(torch.autograd.Function):
     def forward(ctx: Any, eye: Eye, *gaussians: Tensor) -> tuple[Tensor, Tensor]:
         count = len(gaussians[0])
         ellipses, radii = torch.zeros(count, COLUMNS), torch.zeros(count, dtype=torch.int32)
-        project(np.hstack(eye, dtype=float), tuple(map(_array, gaussians)), ellipses.numpy(), radii.numpy())
+        with _parallel:
+            project(np.hstack(eye, dtype=float), tuple(map(_array, gaussians)), ellipses.numpy(), radii.numpy())
         ctx.eye = eye
         ctx.save_for_backward(ellipses, *gaussians)
         ctx.mark_non_differentiable(radii)
@@ -44,9 +49,10 @@ class Project(torch.autograd.Function):
             # No gradient, rather than a zero one, spares the optimiser three quarters of all parameters.
             gaussians[-1] = gaussians[-1][:, :0].copy()
         grads = [torch.zeros(each.shape) for each in gaussians]
-        project_backward(
-            np.hstack(ctx.eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
-        )
+        with _parallel:
+            project_backward(
+                np.hstack(ctx.eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
+            )
         return None, *grads[:-1], grads[-1] if ctx.eye.bands else None
 
 
@@ -59,12 +65,15 @@ class Composite(torch.autograd.Function):
     ) -> Tensor:
         ctx.tiles = bin_ellipses(_array(ellipses), _array(depths), _array(radii), window)
         ctx.screen, ctx.count = screen, len(radii)
-        picture = torch.from_numpy(composite(ctx.tiles))
+        with _parallel:
+            picture = torch.from_numpy(composite(ctx.tiles))
         ctx.save_for_backward(picture)
         return picture
 
     @staticmethod
     def backward(ctx: Any, pull: Tensor) -> tuple[Tensor | None, ...]:
-        grads = torch.from_numpy(composite_backward(ctx.tiles, _array(*ctx.saved_tensors), _array(pull), ctx.count))
+        with _parallel:
+            summed = composite_backward(ctx.tiles, _array(*ctx.saved_tensors), _array(pull), ctx.count)
+        grads = torch.from_numpy(summed)
         ctx.screen.grad, ctx.screen.absgrad = grads[None, :, :2], grads[None, :, COLUMNS:]
         return grads[:, :COLUMNS], None, None, None, None

@@ -1,5 +1,9 @@
 import inspect
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -112,3 +116,22 @@ def test_a_broken_gaussian_does_not_spoil_the_picture(name, value):
 def test_an_empty_scene_is_transparent():
     splats, camera = plain.random_scene(0, SIZE)
     assert not render(splats, camera).picture.any()
+
+
+TWO_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+import numba, torch
+from scenes.splats.render import lift
+from tests.scenes.raster import plain
+
+splats, camera = plain.random_scene(5000, (128, 128))
+with ThreadPoolExecutor(2) as pool:
+    results = list(pool.map(lambda _: lift(splats, camera, torch.ones(128, 128, 4)), range(20)))
+assert numba.threading_layer() == "workqueue"
+assert all(torch.equal(each, results[0]) for each in results)
+"""
+
+
+def test_two_threads_may_draw_where_numba_has_only_its_own_thread_pool():
+    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
+    subprocess.run([sys.executable, "-c", TWO_THREADS], cwd=Path(__file__).parents[3], env=environment, check=True)

@@ -1,11 +1,17 @@
 """Boxes, and the masks and pictures inside them."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from editors.base import Mask
+from editors.filters import scaled
+
+WORKING_PIXELS = 4096 * 3072
+"""The most of a photo that is selected or edited at once: a 4K frame or a phone's 12 megapixels, as they are."""
+_STRIP_PIXELS = 2**21
 
 
 class Box(NamedTuple):
@@ -54,9 +60,20 @@ class Box(NamedTuple):
             return other if self.is_empty else self
         return Box(min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1))
 
+    def strips(self) -> list["Box"]:
+        """Bands of rows that together are this box, each small enough to be worked on in floats."""
+        rows = max(1, _STRIP_PIXELS // max(1, self.size[0]))
+        return [Box(self.x0, y, self.x1, min(y + rows, self.y1)) for y in range(self.y0, self.y1, rows)]
+
     def within(self, outer: "Box") -> "Box":
         """This box in the coordinates of a crop."""
         return Box(self.x0 - outer.x0, self.y0 - outer.y0, self.x1 - outer.x0, self.y1 - outer.y0)
+
+
+def working_size(size: tuple[int, int]) -> tuple[int, int]:
+    """The size itself, or that shape at `WORKING_PIXELS`."""
+    pixels = math.prod(size)
+    return size if pixels <= WORKING_PIXELS else scaled(size, math.sqrt(WORKING_PIXELS / pixels))
 
 
 def reframe(values: np.ndarray, old: Box, new: Box) -> np.ndarray:

@@ -1,19 +1,24 @@
 """An edit as it leaves the pipeline: colour and coverage in a box, to be laid over the untouched view."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture, Tones
-from multiview.geometry import Box, reframe
+from editors.filters import resize, size_of
+from multiview.geometry import Box, working_size
 from multiview.views import Frame
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Straight (not premultiplied) sRGB colour. Pixels with zero alpha must reach the output unchanged."""
+    """Straight (not premultiplied) sRGB colour. Pixels with zero alpha must reach the output unchanged.
+
+    In a very large photo, colour and alpha have fewer pixels than the box and are stretched over it.
+    """
 
     box: Box
     colour: Picture
@@ -22,6 +27,25 @@ class Layer:
     def over(self, picture: Picture) -> Picture:
         """This layer over a picture of its own box."""
         return picture + self.alpha[..., None] * (self.colour - picture)
+
+    @property
+    def is_coarse(self) -> bool:
+        return size_of(self.alpha) != self.box.size
+
+    def strips(self) -> Iterator["Layer"]:
+        """The layer at the view's own resolution, a band at a time."""
+        for strip in self.box.strips():
+            window = strip.within(self.box)
+            if not self.is_coarse:
+                yield Layer(strip, self.colour[window.slices], self.alpha[window.slices])
+                continue
+            across, down = np.divide(size_of(self.alpha), self.box.size)
+            places = np.array([[across, 0, (across - 1) / 2], [0, down, (window.y0 + 0.5) * down - 0.5]])
+            colour, alpha = (
+                cv2.warpAffine(values, places, strip.size, None, method | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
+                for values, method in ((self.colour, cv2.INTER_CUBIC), (self.alpha, cv2.INTER_LINEAR))
+            )
+            yield Layer(strip, colour, alpha)
 
 
 @dataclass(frozen=True)
@@ -50,12 +74,17 @@ def merge(layers: Iterable[Layer | None]) -> Layer | None:
     box = present[0].box
     for layer in present:
         box = box.union(layer.box)
-    weighted, alpha = np.zeros((*box.size[::-1], 3), np.float32), np.zeros(box.size[::-1], np.float32)
+    size = working_size(box.size) if any(layer.is_coarse for layer in present) else box.size
+    colour, alpha = np.zeros((*size[::-1], 3), np.float32), np.zeros(size[::-1], np.float32)
     for layer in present:
-        cover = reframe(layer.alpha, layer.box, box)
-        weighted += cover[..., None] * (reframe(layer.colour, layer.box, box) - weighted)
-        alpha += cover * (1 - alpha)
-    return Layer(box, weighted / np.maximum(alpha, 1e-6)[..., None], alpha)
+        edges = np.multiply(layer.box.within(box), 2 * [size[0] / max(1, box.size[0]), size[1] / max(1, box.size[1])])
+        place = Box(*edges.round().astype(int).tolist())
+        if not place.is_empty:
+            cover = resize(layer.alpha, place.size)
+            colour[place.slices] += cover[..., None] * (resize(layer.colour, place.size) - colour[place.slices])
+            alpha[place.slices] += cover * (1 - alpha[place.slices])
+    np.divide(colour, np.maximum(alpha, 1e-6)[..., None], out=colour, where=alpha[..., None] > 0)
+    return Layer(box, colour, alpha)
 
 
 def together(edits: Sequence[ViewEdit]) -> ViewEdit:
@@ -68,7 +97,8 @@ def composite(frame: Frame, layer: Layer | None) -> Frame:
     if layer is None:
         return frame
     edited = frame.copy()
-    edited[layer.box.slices] = to_frame(layer.over(frame[layer.box.slices] * np.float32(1 / 255)))
+    for strip in layer.strips():
+        edited[strip.box.slices] = to_frame(strip.over(frame[strip.box.slices] * np.float32(1 / 255)))
     return edited
 
 

@@ -11,11 +11,11 @@ from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
 from editors.filters import blur, grow, overlap, resize, shrink, size_of
 from multiview import models
-from multiview.geometry import Box, pack_mask, reframe, unpack_mask, without_specks
+from multiview.geometry import Box, pack_mask, reframe, unpack_mask, without_specks, working_size
 from multiview.run import Run
 from multiview.settings import Hint, Subject
 from multiview.subjects.scenery import to_the_skyline
-from multiview.views import Frame, Views
+from multiview.views import Frame, PictureFile, Views
 
 _VISIBLE_CHANGE = 0.04
 """More than the noise that saving a frame as JPEG adds."""
@@ -63,11 +63,11 @@ def hints_by_view(views: Views, subject: Subject) -> dict[int, Hint]:
     return hints
 
 
-def read_mask(path: Path, size: tuple[int, int], run: Run) -> Mask:
+def read_mask(path: PictureFile, size: tuple[int, int], run: Run) -> Mask:
     return fitted(run.files.mask(path), size, path)
 
 
-def fitted(values: np.ndarray, size: tuple[int, int], path: Path) -> np.ndarray:
+def fitted(values: np.ndarray, size: tuple[int, int], path: PictureFile) -> np.ndarray:
     """A user's picture or mask at its view's size. Another resolution is fine; another shape is a mistake."""
     width, height = size_of(values)
     if abs(width * size[1] / height - size[0]) > 1 + 0.01 * size[0]:
@@ -87,23 +87,29 @@ def prominent(frame: Frame, run: Run) -> Mask:
     def find() -> Mask:
         from multiview.subjects.prominent import prominent_subject
 
-        return prominent_subject(frame, models.dino(run), models.segmenter(run))
+        return prominent_subject(_reduced(frame), models.dino(run), models.segmenter(run))
 
     return _remembered(frame, "prominent", find, run)
 
 
+def _reduced(frame: Frame) -> Frame:
+    return resize(frame, working_size(size_of(frame)))
+
+
 def _remembered(frame: Frame, question: object, find: Callable[[], Mask], run: Run) -> Mask:
+    """`find` may answer at a lower resolution than the frame's."""
     shelf = run.store.shelf("select", frame, question, models.selection_key(run))
-    return unpack_mask(shelf.fetch("mask", lambda: pack_mask(without_specks(find()))))
+    return unpack_mask(shelf.fetch("mask", lambda: pack_mask(resize(without_specks(find()), size_of(frame)))))
 
 
 def _box_from_words(frame: Frame, words: str, run: Run) -> tuple[float, ...]:
     from multiview.subjects.words import find_box
 
-    box = find_box(frame, words, models.detector(run))
+    shown = _reduced(frame)
+    box = find_box(shown, words, models.detector(run))
     if box is None:
         raise VisCtrlError(f"No '{words}' was found in the picture. Try other words, another --at, or --box.")
-    return box
+    return box if shown is frame else _moved(Hint(box=box), Box(0, 0, *size_of(shown)), size_of(frame)).box or box
 
 
 def _unaided(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
@@ -147,13 +153,25 @@ def _from_prompt(frame: Frame, hint: Hint, run: Run) -> Mask:
             for x, y in hint.point + hint.exclude:
                 box = box.union(Box(int(x), int(y), int(x) + 1, int(y) + 1))
             window = box.padded(max(32, max(box.size) // 4)).intersection(whole)
-        on, off = ([(x - window.x0, y - window.y0) for x, y in each] for each in (hint.point, hint.exclude))
-        corners = tuple(np.subtract(hint.box, 2 * window[:2]).tolist()) if hint.box else None
-        candidates = models.segmenter(run).candidates(frame[window.slices], corners, on, off)
-        seen = [(reframe(mask, window, whole), confidence) for mask, confidence in candidates]
-        return to_the_skyline(frame, max(seen, key=lambda each: each[1] + _fit(each[0], hint))[0])
+        shown = _reduced(frame[window.slices])
+        local = _moved(hint, window, size_of(shown))
+        candidates = models.segmenter(run).candidates(shown, local.box, local.point, local.exclude)
+        best = max(candidates, key=lambda each: each[1] + _fit(each[0], local))[0]
+        return to_the_skyline(frame, reframe(resize(best, window.size), window, whole))
 
     return _remembered(frame, hint, find, run)
+
+
+def _moved(hint: Hint, window: Box, size: tuple[int, int]) -> Hint:
+    """The box and points in the pixels of a window that is shown at this size."""
+    across, down = size[0] / window.size[0], size[1] / window.size[1]
+
+    def place(x: float, y: float) -> tuple[float, float]:
+        return (x - window.x0) * across, (y - window.y0) * down
+
+    box = hint.box and (*place(*hint.box[:2]), *place(*hint.box[2:]))
+    on, off = (tuple(place(*point) for point in each) for each in (hint.point, hint.exclude))
+    return hint.model_copy(update={"box": box, "point": on, "exclude": off})
 
 
 def _fit(mask: Mask, hint: Hint) -> float:

@@ -1,18 +1,20 @@
 """Views: the pictures of a photo, a clip or a capture, behind one interface."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import PurePath
-from typing import Any
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
 
 from editors.base import Picture
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
+from editors.filters import resize
+from multiview.geometry import Box, working_size
 
 Frame = UInt8[np.ndarray, "height width 3"]
 """Upright sRGB. It may be shared with a cache, so nobody writes to it."""
@@ -53,17 +55,58 @@ class Views(ABC):
     def __iter__(self) -> Iterator[Frame]:
         return (self.frame(index) for index in range(len(self)))
 
+    def working_crop(self, index: int, box: Box) -> Picture:
+        """`crop`, which in a photo has at most `WORKING_PIXELS`, so that an editor's memory is bounded."""
+        size = working_size(box.size) if len(self) == 1 else box.size
+        if size == box.size:
+            return self.crop(index, box)
+        narrowed = np.empty((box.size[1], size[0], 3), np.float32)
+        for strip in box.strips():
+            narrowed[strip.y0 - box.y0 : strip.y1 - box.y0] = resize(self.crop(index, strip), (size[0], strip.size[1]))
+        return resize(narrowed, size)
+
     def index_of(self, at: int | str) -> int:
-        """The view with this number or file name."""
-        if isinstance(at, int):
-            if not 0 <= at < len(self):
-                raise VisCtrlError(f"There is no view {at}. Use a number from 0 to {len(self) - 1}.")
-            return at
-        for index in range(len(self)):
-            name = PurePath(self.name(index))
-            if at in (name.as_posix(), name.name, name.stem):
+        """The view that a user means.
+
+        An unpadded number in range is an index. Anything else names a file if one has that name or stem, and is
+        otherwise read as a decimal index or, past the last, as the number that a file's name ends in.
+        """
+        text = str(at)
+        number = int(text) if text.isdecimal() else None
+        is_in_range = number is not None and number < len(self)
+        if number is not None and is_in_range and text == str(number):
+            return number
+        names = [PurePath(self.name(index)) for index in range(len(self))]
+        for index, name in enumerate(names):
+            if text in (name.as_posix(), name.with_suffix("").as_posix(), name.name, name.stem):
                 return index
-        raise VisCtrlError(f"No view is named '{at}'. Use a name like '{self.name(0)}' or a number from 0.")
+        if number is None and not isinstance(at, int):
+            raise VisCtrlError(f"No view is named '{at}'. Use a name like '{self.name(0)}' or a number from 0.")
+        if number is not None and is_in_range:
+            return number
+        numbers = [frame_number(name) for name in names]
+        if number is not None and numbers.count(number) == 1:
+            return numbers.index(number)
+        raise VisCtrlError(f"There is no view {at}. Use a number from 0 to {len(self) - 1}.")
+
+
+def frame_number(name: str | PurePath) -> int | None:
+    """The number that a file's stem ends in, as in `shot.1001.exr`."""
+    digits = re.search(r"[0-9]+$", PurePath(name).stem)
+    return int(digits[0]) if digits else None
+
+
+class FrameOf(NamedTuple):
+    """One frame of a video file, where a picture file could stand."""
+
+    path: Path
+    number: int
+
+    def __str__(self) -> str:
+        return f"Frame {self.number} of {self.path}"
+
+
+PictureFile = Path | FrameOf
 
 
 class SequenceViews(Views):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import Mask, Picture
-from editors.filters import fill, pixel_grid, resize, scaled, size_of, unit
+from editors.filters import fill, pixel_grid, resize, scaled, size_of
 from editors.patch.features import Dino, Tokens
 
 _VEIL = 0.7
@@ -52,11 +52,6 @@ class Described:
     def box(self) -> tuple[slice, slice]:
         """The rows and columns that the subject spans."""
         return ndimage.find_objects(self.mask.view(np.uint8))[0]
-
-    def same_part(self, tolerance: float) -> np.ndarray:
-        """For each two tokens on the subject, 1 if they are alike, falling by e for each `tolerance` of cosine."""
-        parts = unit(self.tokens[self.inside] - self.tokens[self.inside].mean(0))
-        return np.exp((parts @ parts.T - 1) / tolerance)
 
     def on_grid(self, values: np.ndarray) -> np.ndarray:
         """One value or row for each token on the subject, as a grid that is zero past it."""

@@ -12,6 +12,7 @@ from PIL import Image, ImageCms
 from editors.base import Picture
 from multiview.layers import to_frame
 from multiview.views import Frame
+from scenes.media.spaces import ENCODED_SRGB, LINEAR, converted
 
 # Codes of ITU-T H.273, which video streams and PNG's cICP chunk share.
 BT709, UNSPECIFIED, BT2020, DISPLAY_P3 = 1, 2, 9, 12
@@ -26,16 +27,23 @@ _KNEE = 0.6
 """HDR light above this share of diffuse white is compressed to fit into sRGB."""
 _HDR_PEAK = 1000 / 203
 """Editors see up to 1,000 nits, and diffuse white is 203 (ITU-R BT.2408)."""
+BRIGHTEST_LIGHT = float(np.finfo(np.float16).max)
 _LEVELS = np.linspace(0, 1, 65536)
 
 
 @dataclass(frozen=True)
 class ColourSpace:
-    """What RGB values mean: an ICC profile, or a video's primaries and transfer curve. By default, sRGB."""
+    """What RGB values mean: a video's primaries and transfer curve, an ICC profile, or a name. By default, sRGB."""
 
     primaries: int = UNSPECIFIED
     transfer: int = UNSPECIFIED
     profile: bytes | None = None
+    name: str | None = None
+    """As OpenColorIO knows it. Editors see its light past white dimmed to white, in its own hue."""
+
+    @classmethod
+    def named(cls, name: str) -> "ColourSpace":
+        return cls() if name == ENCODED_SRGB else cls(name=name)
 
     @property
     def is_hdr(self) -> bool:
@@ -47,6 +55,9 @@ class ColourSpace:
         return self.is_hdr or self.primaries in _TO_BT709
 
     def to_srgb(self, signal: Picture) -> Picture:
+        if self.name:
+            light, past_white = _light(signal, self.name)
+            return to_float(_curves(UNSPECIFIED)[1][to_words(light / past_white)])
         if self.profile and (transforms := _icc_transforms(self.profile)):
             return _apply_icc(signal, transforms[0])
         if not self.is_wide:
@@ -54,7 +65,11 @@ class ColourSpace:
         light, shown = _curves(self.transfer)
         return to_float(shown[cv2.transform(light[to_words(signal)], self._matrix)])
 
-    def from_srgb(self, picture: Picture) -> Picture:
+    def from_srgb(self, picture: Picture, replaced: Picture | None = None) -> Picture:
+        """If the picture takes the place of a signal that went past white, it is brightened as that was dimmed."""
+        if self.name:
+            light = to_float(_curves(UNSPECIFIED)[0][to_words(picture)])
+            return converted(light if replaced is None else light * _light(replaced, self.name)[1], LINEAR, self.name)
         if self.profile and (transforms := _icc_transforms(self.profile)):
             return _apply_icc(picture, transforms[1])
         if not self.is_wide:
@@ -64,6 +79,8 @@ class ColourSpace:
 
     def to_frame(self, signal: Frame) -> Frame:
         """`to_srgb` for a whole 8-bit picture, without passing through floats."""
+        if self.name:
+            return to_frame(self.to_srgb(to_float(signal)))
         if self.profile and (transforms := _icc_transforms(self.profile)):
             return np.asarray(transforms[0].apply(Image.fromarray(signal)))
         if not self.is_wide:
@@ -76,13 +93,22 @@ class ColourSpace:
         return _TO_BT709.get(self.primaries, np.eye(3))
 
 
+def _light(signal: Picture, name: str) -> tuple[Picture, np.ndarray]:
+    """Linear light in sRGB's primaries, and how many times white each pixel is, or 1."""
+    light = np.nan_to_num(converted(signal, name, LINEAR)).clip(0, BRIGHTEST_LIGHT)
+    red, green, blue = np.moveaxis(light, 2, 0)
+    return light, np.maximum(np.maximum(red, green), np.maximum(blue, 1))[..., None]
+
+
 def to_float(samples: np.ndarray) -> np.ndarray:
-    """8- or 16-bit samples, from 0 to 1."""
-    return samples * np.float32(1 / np.iinfo(samples.dtype).max)
+    """8- or 16-bit samples, from 0 to 1. Floats stay as they are."""
+    return samples if samples.dtype.kind == "f" else samples * np.float32(1 / np.iinfo(samples.dtype).max)
 
 
 def to_bytes(samples: np.ndarray) -> np.ndarray:
-    """8- or 16-bit samples, in 8 bits."""
+    """Samples of any depth, in 8 bits."""
+    if samples.dtype.kind == "f":
+        return to_frame(samples)
     return samples if samples.dtype == np.uint8 else cv2.convertScaleAbs(samples, alpha=1 / 257)
 
 
@@ -95,7 +121,8 @@ def to_words(values: np.ndarray) -> np.ndarray:
 def _icc_transforms(profile: bytes) -> tuple[Any, Any] | None:
     """To sRGB and back; nothing for sRGB itself, whose many profiles differ only by rounding."""
     own = ImageCms.ImageCmsProfile(BytesIO(profile))
-    if ImageCms.getProfileDescription(own).startswith("sRGB"):
+    description = ImageCms.getProfileDescription(own).lower()
+    if description.startswith("srgb") and "linear" not in description:
         return None
     return ImageCms.buildTransform(own, SRGB, "RGB", "RGB"), ImageCms.buildTransform(SRGB, own, "RGB", "RGB")
 

@@ -17,11 +17,13 @@ import numpy as np
 from editors.errors import VisCtrlError
 from multiview.layers import ViewEdit
 from multiview.views import Frame, SequenceViews, Views
-from scenes.media.outputs import atomic_output, check_output
+from scenes.media.kinds import picture_kind
+from scenes.media.outputs import atomic_files, atomic_output, check_output
 from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of
 from scenes.media.rasters import MAX_FRAMES, Still, check_frame_size, check_frames
-from scenes.media.sequences import is_pattern
-from scenes.media.stills import FORMATS, check_picture_suffix, write_still
+from scenes.media.sequences import files_of, is_pattern
+from scenes.media.spaces import named_space
+from scenes.media.stills import check_picture_suffix, is_animated, write_still
 from scenes.media.video import sinks
 from scenes.media.video.encoder import check_container, choose_encoding, encoder
 from scenes.media.video.planes import video_frame
@@ -32,7 +34,7 @@ _FRAMES_IN_FLIGHT = 3
 
 
 def open_photo(path: Path, colour_space: str | None = None) -> Views:
-    views = PictureViews([Path(path)])
+    views = PictureViews([Path(path)], colour_space=named_space(colour_space))
     views.size(0)
     return views
 
@@ -44,11 +46,17 @@ def open_clip(
     end: float | None = None,
     colour_space: str | None = None,
 ) -> Views:
-    """A video file, a folder of frames or any sequence of frames; with `start` or `end` (seconds), that part of it."""
+    """A video file, a folder or a pattern of frames, or any sequence of frames.
+
+    With `start` or `end` (seconds), that part of it.
+    """
     if fps is not None and not 0.01 <= fps <= 1000:
         raise VisCtrlError(f"--fps can't be {fps}. Give the frames a second, from 0.01 to 1000.")
     if isinstance(source, str | PathLike):
-        views = _open_folder(Path(source)) if Path(source).is_dir() else _open_file(Path(source), fps)
+        path, space = Path(source), named_space(colour_space)
+        views = _open_frames(path, space) if path.is_dir() or is_pattern(path) else _open_file(path, fps, space)
+    elif colour_space:
+        raise VisCtrlError("colour_space describes files, and frames in memory are sRGB. Leave it out.")
     else:
         views = source if isinstance(source, Views) else SequenceViews(source)
         fps = fps or getattr(source, "get_avg_fps", lambda: None)()
@@ -66,17 +74,17 @@ def open_clip(
     return Part(views, first, stop)
 
 
-def _open_file(path: Path, fps: float | None) -> Views:
-    if path.suffix.lower() in FORMATS and path.is_file():
+def _open_file(path: Path, fps: float | None, colour_space: str | None) -> Views:
+    if path.is_file() and picture_kind(path) not in (None, "GIF") and not is_animated(path):
         raise VisCtrlError(f"{path} is a picture. Use 'visctrl image', or give the folder that holds the frames.")
-    views = VideoViews(path)
+    views = VideoViews(path, colour_space)
     if fps:
         raise VisCtrlError(f"--fps is for folders of frames; {path} keeps its own timing. Leave --fps out.")
     return views
 
 
-def _open_folder(folder: Path) -> Views:
-    views = PictureViews(list_pictures(folder))
+def _open_frames(folder: Path, colour_space: str | None) -> Views:
+    views = PictureViews(list_pictures(folder), colour_space=colour_space)
     check_frames(folder, len(views))
     check_frame_size(views.paths[0], *views.size(0))
     for index, path in enumerate(views.paths[1:], 1):
@@ -109,8 +117,8 @@ def frame_rate(views: Views) -> float:
 def check_photo_outputs(path: Path, save_layer: Path | None = None) -> None:
     """Refuse names that `write_photo` can't write, with no work done."""
     check_picture_suffix(Path(path))
-    if save_layer and Path(save_layer).suffix.lower() not in ("", ".png"):
-        raise VisCtrlError(f"Can't save a photo's layer as '{save_layer}'. Name a .png file or a folder.")
+    if save_layer and Path(save_layer).suffix.lower() not in ("", ".png", ".exr"):
+        raise VisCtrlError(f"Can't save a photo's layer as '{save_layer}'. Name a .png or .exr file, or a folder.")
 
 
 def check_clip_outputs(path: Path, codec: str | None = None, save_layer: Path | None = None) -> None:
@@ -119,8 +127,12 @@ def check_clip_outputs(path: Path, codec: str | None = None, save_layer: Path | 
         check_container(Path(path), codec)
     elif codec:
         raise VisCtrlError("--codec needs a video file. Give --output a suffix such as .mp4 or .mov.")
-    if save_layer and Path(save_layer).suffix.lower() not in ("", ".mov") and not is_pattern(save_layer):
-        raise VisCtrlError(f"Can't save a layer as '{save_layer}'. Name a folder, or a .mov for ProRes 4444.")
+    held = (".png", ".exr") if save_layer and is_pattern(save_layer) else ("", ".mov")
+    if save_layer and Path(save_layer).suffix.lower() not in held:
+        raise VisCtrlError(
+            f"Can't save a layer as '{save_layer}'. Name a folder, a pattern of PNG or EXR frames, "
+            "or a .mov for ProRes 4444."
+        )
 
 
 def write_photo(
@@ -134,7 +146,7 @@ def write_photo(
 ) -> None:
     """Write the edited photo. If `edit` is a function, it is called once the outputs are checked and locked."""
     check_photo_outputs(path, save_layer)
-    name = f"{PurePath(views.name(0)).stem}.png"
+    stem = PurePath(views.name(0)).stem
     with ExitStack() as stack:
         photo, masks, layer = _claim(stack, views, (path, save_masks, save_layer), overwrite)
         assert photo
@@ -143,11 +155,11 @@ def write_photo(
         write_still(photo, still.under(edit.layer))
         if masks:
             masks.mkdir()
-            sinks.write_mask(masks / name, edit)
+            sinks.write_mask(masks / f"{stem}.png", edit)
         if layer:
-            layer = layer if layer.suffix else layer / name
+            layer = layer if layer.suffix else layer / (stem + sinks.layer_suffix(still))
             layer.parent.mkdir(exist_ok=True)
-            write_still(layer, sinks.layer_still(still, edit, still.is_deep))
+            sinks.write_layer(layer, still, edit)
 
 
 def write_clip(
@@ -161,12 +173,14 @@ def write_clip(
     only_part: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Write a video file, or PNG frames if `path` has no suffix, from one edit for each view.
+    """Write a video file, or frames if `path` is a pattern or has no suffix, from one edit for each view.
 
     Where `views` is part of a clip, the rest is written unchanged unless `only_part` is set. If `edits` is a function,
     it is called once the outputs are checked and locked.
     """
     check_clip_outputs(path, codec, save_layer)
+    if save_masks and is_pattern(save_masks) and Path(save_masks).suffix.lower() != ".png":
+        raise VisCtrlError(f"Can't save masks as '{save_masks}'. Name a folder, or a pattern of PNG frames.")
     part = views if isinstance(views, Part) else Part(views, 0, len(views))
     numbers = range(part.first, part.stop) if only_part else range(len(part.whole))
     reel = sinks.Reel(part.whole, numbers, timeline_of(views if len(numbers) < len(part.whole) else part.whole))
@@ -211,7 +225,15 @@ def _claim(stack: ExitStack, views: Views, paths: Sequence[Path | None], overwri
             raise VisCtrlError(f"The outputs {outer} and {inner} overlap. Give each a place of its own.")
     for path in filter(None, paths):
         check_output(path, inputs, overwrite)
-    return [stack.enter_context(atomic_output(Path(path), overwrite)) if path else None for path in paths]
+    return [_temporary(stack, Path(path), overwrite) if path else None for path in paths]
+
+
+def _temporary(stack: ExitStack, path: Path, overwrite: bool) -> Path:
+    if not is_pattern(path):
+        return stack.enter_context(atomic_output(path, overwrite))
+    # The pattern's own name comes first, so that two jobs on it take the same lock.
+    names = [path.name, *(file.name for file in files_of(path))]
+    return stack.enter_context(atomic_files(path.parent, names, overwrite)) / path.name
 
 
 def write_frames(frames: Iterable[Frame], path: Path, fps: float, *, overwrite: bool = True) -> None:

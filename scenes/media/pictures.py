@@ -2,8 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 from natsort import natsorted, ns
@@ -13,40 +16,58 @@ from editors.errors import VisCtrlError
 from multiview.geometry import Box
 from multiview.layers import to_frame
 from multiview.store import digest
-from multiview.views import Frame, Views
-from scenes.media.colour import to_bytes, to_float
+from multiview.views import Frame, FrameOf, PictureFile, Views
+from scenes.media.colour import ColourSpace
+from scenes.media.kinds import picture_kind
+from scenes.media.masks import FAINT, mask_of
 from scenes.media.rasters import Raster, Still
-from scenes.media.stills import FORMATS, encode_png, opened, orientation_of, read_size, read_still
+from scenes.media.sequences import files_of, is_pattern
+from scenes.media.stills import (
+    FORMATS,
+    KINDS_IN_WORDS,
+    encode_png,
+    is_animated,
+    opened,
+    orientation_of,
+    read_size,
+    read_still,
+)
+
+if TYPE_CHECKING:
+    from scenes.media.video.reader import VideoViews
+
+_LOSSY_KINDS = "JPEG", "WEBP", "AVIF", "HEIF"
+_LOSSLESS_CODECS = "ffv1", "png", "apng", "gif", "qtrle", "rawvideo"
 
 
 def read_picture(path: Path) -> tuple[Picture, Mask | None]:
     """An upright sRGB picture, and where it is opaque if parts of it are not."""
     still = read_still(Path(path))
-    return still.space.to_srgb(to_float(still.samples)), _opaque(still)
-
-
-def _opaque(still: Still) -> Mask | None:
-    opaque = None if still.alpha is None else to_bytes(still.alpha) > 127
-    return None if opaque is None or opaque.all() else opaque
+    return still.crop(still.whole), still.opaque()
 
 
 def read_mask(path: Path) -> Mask:
-    """The alpha channel if it is used; otherwise the labels above 0, or the brighter half of a soft or lossy mask."""
-    with opened(Path(path)) as image:
+    """What a picture selects: its opaque part, its labels above 0, or the brighter half of a ramp."""
+    path = Path(path)
+    labelled = _palette_labels(path)
+    if labelled is not None:
+        return labelled
+    still = read_still(path)
+    # Numbers such as 0 and 1 are lower than a codec's noise, which they are too faint to cause.
+    return mask_of(still, picture_kind(path) in _LOSSY_KINDS and still.samples.max() >= FAINT)
+
+
+def _palette_labels(path: Path) -> Mask | None:
+    """In a coloured palette the background is black, or else label 0."""
+    # Pillow alone gives the indices. It opens every palette picture, but not every other.
+    with suppress(VisCtrlError), opened(path) as image:
         if image.mode == "P" and not image.has_transparency_data:
             labels, colours = np.asarray(image), np.reshape(image.getpalette() or [], (-1, 3))
             used = np.unique(labels)
             if np.ptp(colours[used], axis=1).any():
-                # In a coloured palette the background is black, or else label 0.
                 black = used[~colours[used].any(1)]
                 return ~np.isin(orientation_of(image).apply(labels), black if len(black) else 0)
-    still = read_still(Path(path))
-    if (opaque := _opaque(still)) is not None:
-        return opaque
-    levels = np.maximum(np.maximum(still.samples[..., 0], still.samples[..., 1]), still.samples[..., 2])
-    brightest = int(levels.max())
-    # Small numbers are labels, such as 0/1 or 0/1/2.
-    return levels > (0 if brightest < 32 else brightest // 2)
+    return None
 
 
 def write_png(path: Path, array: np.ndarray) -> None:
@@ -54,19 +75,32 @@ def write_png(path: Path, array: np.ndarray) -> None:
     Path(path).write_bytes(encode_png(array if array.dtype in (np.uint8, np.uint16) else to_frame(array)))
 
 
-def list_pictures(folder: Path) -> list[Path]:
-    """A folder's pictures in natural order (2.png before 10.png), without hidden and other files."""
+def list_pictures(folder: Path, nested: bool = False) -> list[Path]:
+    """A folder's pictures in natural order (2.png before 10.png), without hidden and other files; or a pattern's."""
+    folder = Path(folder)
     try:
-        found = [path for path in Path(folder).iterdir() if path.suffix.lower() in FORMATS and path.name[0] != "."]
+        if is_pattern(folder):
+            if found := files_of(folder):
+                return found
+            raise VisCtrlError(f"No file is named like {folder}. Check the path and the number of digits.")
+        entries = [path.relative_to(folder) for path in (folder.rglob("*") if nested else folder.iterdir())]
     except OSError as error:
         raise VisCtrlError(f"Can't read the folder {folder}: {error.strerror}. Check the path.") from None
+    found = [path for path in entries if path.suffix.lower() in FORMATS and all(part[0] != "." for part in path.parts)]
     if not found:
-        raise VisCtrlError(f"{folder} holds no pictures. Give a folder of PNG, JPEG, TIFF, WebP, AVIF or HEIC files.")
-    return natsorted(sorted(found), key=lambda path: path.stem, alg=ns.IGNORECASE)
+        raise VisCtrlError(f"{folder} holds no pictures. Give a folder of {KINDS_IN_WORDS} files.")
+    return [folder / path for path in natsorted(sorted(found), key=_without_suffix, alg=ns.IGNORECASE)]
+
+
+def _without_suffix(name: str | PurePath) -> str:
+    return PurePath(name).with_suffix("").as_posix()
 
 
 class RasterViews(Views):
     """Views that keep their file's own samples."""
+
+    colour_space: str | None = None
+    """The full name of the space that the user says they are in, whatever their tags."""
 
     @abstractmethod
     def raster(self, index: int) -> Raster: ...
@@ -82,7 +116,10 @@ def raster_of(views: Views, index: int) -> Raster:
 class PictureViews(RasterViews):
     """One picture file a view. They may differ in size."""
 
-    def __init__(self, paths: Sequence[Path], names: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[Path], names: Sequence[str] | None = None, colour_space: str | None = None
+    ) -> None:
+        self.colour_space = colour_space
         self.paths = [Path(path) for path in paths]
         self._names = list(names or (path.name for path in self.paths))
         self._sizes: dict[int, tuple[int, int]] = {}
@@ -111,12 +148,12 @@ class PictureViews(RasterViews):
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.paths)
+        return digest((self.paths, self.colour_space))
 
     def _read(self, index: int) -> tuple[Still, Frame]:
         recent = self._recent
         if index not in recent:
-            still = read_still(self.paths[index])
+            still = read_still(self.paths[index], self.colour_space)
             recent = self._recent = dict(list(recent.items())[-1:]) | {index: (still, still.frame())}
         return recent[index]
 
@@ -142,6 +179,18 @@ class Part(RasterViews):
     def name(self, index: int) -> str:
         return self.whole.name(self.first + index)
 
+    def index_of(self, at: int | str) -> int:
+        """An index into the part stays as it is. Names and other numbers are found in the whole clip."""
+        if isinstance(at, int) and 0 <= at < len(self):
+            return at
+        index = self.whole.index_of(at)
+        if not self.first <= index < self.stop:
+            raise VisCtrlError(
+                f"Frame {at} is outside --start and --end, which hold frames {self.first} to {self.stop - 1}. "
+                "Use one of those, or a longer part."
+            )
+        return index - self.first
+
     @cached_property
     def fingerprint(self) -> str:
         return digest((self.whole.fingerprint, self.first, self.stop))
@@ -150,22 +199,65 @@ class Part(RasterViews):
 class MediaFiles:
     """Opens the files that settings name."""
 
-    def picture(self, path: Path) -> tuple[Picture, Mask | None]:
-        return read_picture(path)
+    def __init__(self) -> None:
+        self._clips: dict[Path, VideoViews] = {}
 
-    def mask(self, path: Path) -> Mask:
+    def picture(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Mask | None]:
+        """If it is a version of one of the views `like`, it is in the colour space that the user named for those."""
+        still = self._still(path)
+        like = like.whole if isinstance(like, Part) else like
+        if isinstance(like, RasterViews) and like.colour_space:
+            # What is saved from a plate in another format is converted, and what is saved from other views is not.
+            plate = picture_kind(like.paths[0]) if isinstance(like, PictureViews) else None
+            if (still.origin and still.origin.kind) == (plate if plate in ("EXR", "DPX") else None):
+                still = replace(still, space=ColourSpace.named(like.colour_space))
+        return still.crop(still.whole), still.opaque()
+
+    def mask(self, path: PictureFile) -> Mask:
+        if isinstance(path, FrameOf):
+            return mask_of(self._still(path), self._clip(path.path).codec not in _LOSSLESS_CODECS)
         return read_mask(path)
 
-    def matching(self, folder: Path, views: Views) -> list[Path]:
-        """The folder's picture for each view: by name, or else in natural order."""
-        paths = list_pictures(folder)
-        # COLMAP names the mask of a.jpg a.jpg.png.
-        by_stem = {PurePath(path.stem).stem: path for path in paths} | {path.stem: path for path in paths}
-        stems = [PurePath(views.name(index)).stem for index in range(len(views))]
+    def has_one_per_view(self, path: Path) -> bool:
+        """Whether this is a folder, a pattern or a clip, and not a single picture."""
+        return path.is_dir() or is_pattern(path) or (path.is_file() and is_clip(path))
+
+    def every_picture(self, path: Path, views: Views) -> Sequence[PictureFile]:
+        """Subfolders count if the views have them, as the cameras of a rig do."""
+        if path.is_file():
+            return [FrameOf(path, number) for number in range(len(self._clip(path)))]
+        return list_pictures(path, nested=any(len(PurePath(views.name(n)).parts) > 1 for n in range(len(views))))
+
+    def matching(self, folder: Path, views: Views) -> Sequence[PictureFile]:
+        """The picture of a folder, a pattern or a clip for each view: by name, or else in order."""
+        paths = self.every_picture(folder, views)
         if isinstance(views, Part) and len(paths) == len(views.whole):
             return self.matching(folder, views.whole)[views.first : views.stop]
-        if len(set(stems)) == len(stems) and by_stem.keys() >= set(stems):
-            return [by_stem[stem] for stem in stems]
+        root = folder if folder.is_dir() else folder.parent
+        named = {_without_suffix(path.relative_to(root)): path for path in paths if isinstance(path, Path)}
+        # COLMAP names the mask of a.jpg a.jpg.png.
+        named = {_without_suffix(name): path for name, path in named.items()} | named
+        names = [PurePath(views.name(index)) for index in range(len(views))]
+        for keys in ([_without_suffix(name) for name in names], [name.stem for name in names]):
+            if len(set(keys)) == len(keys) and named.keys() >= set(keys):
+                return [named[key] for key in keys]
         if len(paths) != len(views):
             raise VisCtrlError(f"{folder} has {len(paths)} pictures for {len(views)} views. Give one for each view.")
         return paths
+
+    def _still(self, path: PictureFile) -> Still:
+        return (
+            self._clip(path.path).raster(path.number).still() if isinstance(path, FrameOf) else read_still(Path(path))
+        )
+
+    def _clip(self, path: Path) -> "VideoViews":
+        from scenes.media.video.reader import VideoViews
+
+        if path not in self._clips:
+            self._clips[path] = VideoViews(path)
+        return self._clips[path]
+
+
+def is_clip(path: Path) -> bool:
+    """Whether a file is a video or an animation. One that is neither is judged by its suffix, to name its fault."""
+    return is_animated(path) if picture_kind(path) else path.suffix.lower() not in FORMATS

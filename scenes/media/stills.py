@@ -4,22 +4,20 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms
 
 from editors.errors import VisCtrlError
 from scenes.media.colour import SRGB, ColourSpace, to_bytes, to_float, to_words
-from scenes.media.rasters import MAX_PHOTO_PIXELS, Orientation, Still
-
-pillow_heif.register_heif_opener()
-# Pillow's own limit is below what phones take today. Ours is checked from the header instead.
-Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
+from scenes.media.kinds import picture_kind
+from scenes.media.rasters import Header, Orientation, Still, check_photo_size, damaged_picture
 
 _JPEG = "JPEG", {"quality": 97, "subsampling": 0}
 _TIFF = "TIFF", {"compression": "tiff_adobe_deflate"}
@@ -35,28 +33,47 @@ FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
     ".heic": _HEIF,
     ".heif": _HEIF,
     ".bmp": ("BMP", {}),
+    ".exr": ("EXR", {}),
+    ".dpx": ("DPX", {}),
 }
-# Only these are tried: Pillow would hand a PostScript file with any suffix to Ghostscript.
-_READABLE = [*dict.fromkeys(name for name, _ in FORMATS.values()), "GIF"]
+KINDS_IN_WORDS = "PNG, JPEG, TIFF, WebP, AVIF, HEIC, EXR or DPX"
+# `Image.open` would hand PostScript to Ghostscript, and its limit of pixels is the whole process's and below what
+# phones take. So each kind goes straight to its reader.
+_PILLOW_READERS = {
+    "PNG": "PIL.PngImagePlugin:PngImageFile",
+    "PNG16": "PIL.PngImagePlugin:PngImageFile",
+    "JPEG": "PIL.JpegImagePlugin:JpegImageFile",
+    "TIFF": "PIL.TiffImagePlugin:TiffImageFile",
+    "WEBP": "PIL.WebPImagePlugin:WebPImageFile",
+    "AVIF": "PIL.AvifImagePlugin:AvifImageFile",
+    "HEIF": "pillow_heif:HeifImageFile",
+    "BMP": "PIL.BmpImagePlugin:BmpImageFile",
+    "GIF": "PIL.GifImagePlugin:GifImageFile",
+}
+_PLATE_KINDS = "EXR", "DPX", "TIFF", "PNG16"
+"""OpenImageIO reads these. It takes a while to load, so the common kinds stay with Pillow."""
 _PNG_HEADER_END = 33
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Image.Image]:
-    """A picture of which only the header has been read. Faults while it is open are reported as the file's."""
+    """A picture of which Pillow has read only the header."""
+    kind = picture_kind(path)
+    if kind not in _PILLOW_READERS:
+        raise VisCtrlError(f"{path} is not a picture. Use {KINDS_IN_WORDS}.")
+    with _faults_of(path), resolve_name(_PILLOW_READERS[kind])(path) as image:
+        check_photo_size(path, *image.size)
+        yield image
+
+
+@contextmanager
+def _faults_of(path: Path) -> Iterator[None]:
     try:
-        with Image.open(path, formats=_READABLE) as image:
-            if image.width * image.height > MAX_PHOTO_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
-    except UnidentifiedImageError:
-        raise VisCtrlError(f"{path} is not a picture. Use PNG, JPEG, TIFF, WebP, AVIF or HEIC.") from None
+        yield
     except Image.DecompressionBombError:
-        raise VisCtrlError(f"{path} is past the limit of {MAX_PHOTO_PIXELS:,} pixels. Scale it down first.") from None
+        raise VisCtrlError(f"{path} is past the limit of pixels for its format. Save it as PNG or TIFF.") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise VisCtrlError(f"Can't read {path}: {error.strerror}. Check the path.") from None
-        raise VisCtrlError(f"{path} is damaged ({str(error).strip()}). Export or copy it again.") from None
+        raise damaged_picture(path, error) from None
 
 
 def orientation_of(image: Image.Image) -> Orientation:
@@ -66,26 +83,81 @@ def orientation_of(image: Image.Image) -> Orientation:
     return Orientation.of_exif(image.getexif().get(ExifTags.Base.Orientation))
 
 
+def read_header(path: Path) -> Header:
+    if picture_kind(path) in _PLATE_KINDS:
+        from scenes.media import plates
+
+        return plates.read_header(path)
+    with opened(path) as image:
+        return Header(image.size, orientation_of(image), image.has_transparency_data)
+
+
 def read_size(path: Path) -> tuple[int, int]:
     """The upright width and height, from the header."""
-    with opened(path) as image:
-        return orientation_of(image).pair(*image.size)
+    header = read_header(path)
+    return header.orientation.pair(*header.stored_size)
 
 
-def read_still(path: Path) -> Still:
-    """Greyscale, palette and CMYK pictures become RGB, since an edit brings colours of its own."""
+def is_animated(path: Path) -> bool:
+    if picture_kind(path) not in ("PNG", "PNG16", "WEBP", "AVIF", "GIF"):
+        return False
     with opened(path) as image:
-        orientation, profile = orientation_of(image), image.info.get("icc_profile") or None
-        model = profile[16:20] if profile else None
-        space = ColourSpace(profile=profile) if model == b"RGB " else _tagged_space(image, path)
-        if (channels := _deep_channels(image, path)) is None:
-            if profile and (image.mode, model) in (("CMYK", b"CMYK"), ("L", b"GRAY")):
-                image = ImageCms.profileToProfile(image, BytesIO(profile), SRGB, outputMode="RGB") or image
-            channels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-        still = Still.of_channels(orientation.apply(channels), space)
+        return getattr(image, "is_animated", False)
+
+
+def read_still(path: Path, colour_space: str | None = None) -> Still:
+    """Greyscale, palette and CMYK pictures become RGB, since an edit brings colours of its own.
+
+    `colour_space` is a full name from `spaces`, and takes the place of the file's tags.
+    """
+    if (kind := picture_kind(path)) in _PLATE_KINDS:
+        from scenes.media import plates
+
+        still = plates.read_plate(path, kind)
+    else:
+        still = _read_with_pillow(path)
+    with _faults_of(path):
+        still = _as_rgb(still)
         # A broken profile is reported now, with the file's name.
-        space.to_frame(to_bytes(still.samples[:1, :1]))
+        still.space.to_frame(np.zeros((1, 1, 3), np.uint8))
+    return replace(still, space=ColourSpace.named(colour_space)) if colour_space else still
+
+
+def _read_with_pillow(path: Path) -> Still:
+    with opened(path) as image:
+        orientation, profile = orientation_of(image), image.info.get("icc_profile")
+        space = ColourSpace(profile=profile) if profile else _tagged_space(image, path)
+        if image.mode == "CMYK" and _model_of(space) == b"CMYK":
+            return Still(orientation.apply(np.asarray(image)), None, space)
+        if image.format == "HEIF" and image.info.get("bit_depth", 8) > 8:
+            import pillow_heif
+
+            channels = np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False))
+            channels = np.dstack([channels] * 3) if channels.ndim == 2 else channels
+        else:
+            mode = "RGBA" if image.has_transparency_data else "RGB"
+            channels = np.asarray(image if image.mode == mode else image.convert(mode))
+        return Still.of_channels(orientation.apply(channels), space)
+
+
+def _model_of(space: ColourSpace) -> bytes:
+    """What the profile describes."""
+    return space.profile[16:20] if space.profile else b"RGB "
+
+
+def _as_rgb(still: Still) -> Still:
+    """Inks and 8-bit greys go through their profile to sRGB."""
+    model = _model_of(still.space)
+    if model == b"RGB " and still.samples.shape[2] == 3:
         return still
+    if still.samples.shape[2] == 4:
+        image = Image.frombytes("CMYK", still.size, still.samples.tobytes())
+    elif model == b"GRAY" and not still.is_deep:
+        image = Image.fromarray(still.samples[..., 0])
+    else:
+        return replace(still, space=ColourSpace())
+    shown = ImageCms.profileToProfile(image, BytesIO(still.space.profile or b""), SRGB, outputMode="RGB")
+    return Still(np.asarray(shown), still.alpha)
 
 
 def _tagged_space(image: Image.Image, path: Path) -> ColourSpace:
@@ -99,45 +171,40 @@ def _tagged_space(image: Image.Image, path: Path) -> ColourSpace:
     return ColourSpace()
 
 
-def _deep_channels(image: Any, path: Path) -> np.ndarray | None:
-    """16-bit RGB or RGBA if the file has more than 8 bits, which Pillow would cut off."""
-    if image.format == "HEIF" and image.info.get("bit_depth", 8) > 8:
-        samples = np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False))
-    elif image.mode.startswith("I") or image.mode == "F":
-        samples = np.asarray(image)
-        samples = to_words(samples) if image.mode == "F" else np.clip(samples, 0, 65535).astype(np.uint16)
-    elif image.mode != "CMYK" and image.tile and ";16" in str(image.tile[0].args) and image.format != "BMP":
-        samples = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-        if samples is None:
-            raise ValueError("its 16-bit data can't be decoded")
-        return _swap_red_and_blue(samples)
-    else:
-        return None
-    return np.dstack([samples] * 3) if samples.ndim == 2 else samples
-
-
 def check_picture_suffix(path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise VisCtrlError(f"Can't write a picture named '{path.name}'. End it in one of {', '.join(FORMATS)}.")
 
 
 def write_still(path: Path, still: Still) -> None:
-    """The format follows the suffix. Of the source's metadata only the colour profile is kept, so no location is."""
+    """The format follows the suffix. Of a photo's metadata only the colour profile is kept, so no location is."""
     check_picture_suffix(path)
     name, options = FORMATS[path.suffix.lower()]
+    if name in ("EXR", "DPX"):
+        from scenes.media import plates
+
+        plates.write_plate(path, still, name)
+        return
+    if name != "TIFF" or still.origin:
+        still = still.portable()
     if name == "PNG":
         path.write_bytes(encode_png(still.channels(), still.space))
         return
     if still.space.is_wide:
         # Of these formats only PNG carries video colour tags.
-        still = Still(to_words(still.space.to_srgb(to_float(still.samples))), _deep(still.alpha))
-    channels = still.samples if name == "JPEG" else still.channels()
-    if name == "TIFF" and still.is_deep:
+        still = Still(to_words(to_float(still.samples)), _deep(still.alpha), still.space).untagged()
+    channels, profile = still.samples if name == "JPEG" else still.channels(), still.space.profile
+    if name == "TIFF" and (still.is_deep or still.is_premultiplied):
         import tifffile
 
-        tifffile.imwrite(path, channels, photometric="rgb", compression="zlib", iccprofile=still.space.profile)
+        alpha = None if still.alpha is None else ["assocalpha" if still.is_premultiplied else "unassalpha"]
+        tifffile.imwrite(path, channels, photometric="rgb", extrasamples=alpha, compression="zlib", iccprofile=profile)
+    elif name == "HEIF":
+        import pillow_heif
+
+        pillow_heif.from_pillow(Image.fromarray(to_bytes(channels))).save(path, icc_profile=profile, **options)
     else:
-        Image.fromarray(to_bytes(channels)).save(path, name, icc_profile=still.space.profile, **options)
+        Image.fromarray(to_bytes(channels)).save(path, name, icc_profile=profile, **options)
 
 
 def _deep(samples: np.ndarray | None) -> np.ndarray | None:

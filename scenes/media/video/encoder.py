@@ -14,6 +14,7 @@ from av.video.frame import PictureType
 
 from editors.errors import VisCtrlError
 from scenes.media.colour import ColourSpace
+from scenes.media.video.fields import FIELD_ORDERS, Fields, marked
 from scenes.media.video.planes import depth_of, has_alpha, to_encoder_format
 from scenes.media.video.timeline import Timeline, file_url
 
@@ -37,6 +38,8 @@ CONTAINERS = {
 }
 """The codecs that each holds, the default first. A GIF is made from a lossless clip."""
 _DEEP_CODECS = {".webm": "av1", ".gif": "ffv1"}
+_ALPHA_CODECS = {".mov": ("prores", "prores"), ".mkv": ("vp9", "ffv1"), ".webm": ("vp9", "av1")}
+"""The default for a clip with transparency, of 8 bits and of more. AV1 holds none, but VP9 has too few bits."""
 MUXERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".gif": "gif"}
 LIGHT_LEVELS = "MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL"
 
@@ -47,6 +50,7 @@ class Encoding:
     pixels: str
     muxer: str
     light_levels: dict[str, bytes] = field(default_factory=dict)
+    fields: Fields | None = None
 
 
 def check_container(path: Path, codec: str | None) -> None:
@@ -62,11 +66,15 @@ def check_container(path: Path, codec: str | None) -> None:
         raise VisCtrlError(f"A {suffix} file can't hold '{codec}'. {fix}, or choose another suffix.")
 
 
-def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None, source: str | None = None) -> Encoding:
-    """How to store frames like `sample`, which came from the codec `source`."""
+def choose_encoding(
+    path: Path, sample: av.VideoFrame, codec: str | None = None, source: str | None = None, is_see_through: bool = False
+) -> Encoding:
+    """How to store frames like `sample`, which came from the codec `source` and may have transparent parts."""
     check_container(path, codec)
     suffix = path.suffix.lower()
     is_deep = depth_of(sample) > 8 or ColourSpace(transfer=sample.color_trc).is_hdr
+    if not codec and is_see_through and suffix in _ALPHA_CODECS:
+        codec = _ALPHA_CODECS[suffix][is_deep]
     if not codec:
         is_master = source == "prores" and suffix == ".mov"
         codec = "prores" if is_master else _DEEP_CODECS.get(suffix, "hevc") if is_deep else CONTAINERS[suffix][0]
@@ -74,6 +82,8 @@ def choose_encoding(path: Path, sample: av.VideoFrame, codec: str | None = None,
         raise VisCtrlError("The VP9 encoder has only 8 bits, and this clip has more. Use --codec av1.")
     if suffix == ".gif":
         return Encoding(codec, "bgra", "nut")
+    if codec == "vp9" and is_see_through and suffix in _ALPHA_CODECS:
+        return Encoding(codec, "yuva420p", MUXERS[suffix])
     return Encoding(codec, _pixel_format(codec, sample, is_deep), MUXERS[suffix])
 
 
@@ -121,7 +131,7 @@ def encoder(
         start, end = timeline.ticks[written : written + 2].tolist()
         frame.time_base, frame.pts, frame.duration = timeline.unit, start, end - start
         frame.pict_type = PictureType.NONE
-        mux(stream.encode(frame))
+        mux(stream.encode(marked(frame, encoding.fields) if encoding.fields else frame))
         written += 1
 
     def mux(packets: list[Any]) -> None:
@@ -150,8 +160,13 @@ def _add_stream(container: Any, encoding: Encoding, frame: av.VideoFrame, timeli
     if encoding.codec == "av1":
         # SVT-AV1 prints its settings unless told otherwise, and only here.
         os.environ.setdefault("SVT_LOG", "1")
+    # x264 codes fields only if each has whole rows of chroma. The container tells of them in any case.
+    if encoding.fields and (encoding.codec == "prores" or (encoding.codec == "h264" and frame.height % 4 == 0)):
+        options = options | {"flags": "+ildct+ilme"}
     stream = container.add_stream(name, rate=timeline.rate, options=options)
     codec = stream.codec_context
+    if encoding.fields:
+        codec.field_order = FIELD_ORDERS[encoding.fields]
     codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, encoding.pixels
     codec.time_base = stream.time_base = timeline.unit
     codec.sample_aspect_ratio = shape

@@ -15,7 +15,7 @@ from editors.base import Picture
 from multiview.geometry import Box, reframe
 from multiview.layers import Layer
 from multiview.views import Frame
-from scenes.media.colour import BT709, BT2020, ColourSpace, to_float, to_words
+from scenes.media.colour import BT709, BT2020, ColourSpace
 from scenes.media.rasters import Orientation, Raster, Still
 
 _PLANAR = re.compile(r"yuv[ja]?4(20|22|44)p((10|12|16)le)?")
@@ -42,8 +42,8 @@ def has_alpha(frame: av.VideoFrame) -> bool:
     return frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
 
 
-def decoded_raster(frame: av.VideoFrame, orientation: Orientation) -> Raster:
-    planes = Planes(frame, orientation)
+def decoded_raster(frame: av.VideoFrame, orientation: Orientation, colour_space: str | None = None) -> Raster:
+    planes = Planes(frame, orientation, colour_space)
     is_turned_unevenly = orientation.transpose and "422" in frame.format.name and has_alpha(frame)
     return planes if _PLANAR.fullmatch(frame.format.name) and not is_turned_unevenly else planes.still()
 
@@ -52,12 +52,18 @@ def decoded_raster(frame: av.VideoFrame, orientation: Orientation) -> Raster:
 class Planes:
     stored: av.VideoFrame
     orientation: Orientation
+    colour_space: str | None = None
 
     @property
     def space(self) -> ColourSpace:
+        if self.colour_space:
+            return ColourSpace.named(self.colour_space)
         return ColourSpace(self.stored.color_primaries, self.stored.color_trc)
 
     def frame(self) -> Frame:
+        if self.space.name:
+            # Eight bits of a log signal would show as bands.
+            return self.still().frame()
         # Past 8 bits FFmpeg's default conversion is two levels too dark.
         flags = Interpolation.POINT | Interpolation.FULL_CHR_H_INT if depth_of(self.stored) > 8 else None
         signal = convert(self.stored, format="rgb24", interpolation=flags).to_ndarray()
@@ -74,6 +80,9 @@ class Planes:
         return Still.of_channels(self.orientation.apply(rgb.to_ndarray()), self.space)
 
     def crop(self, box: Box) -> Picture:
+        return self.space.to_srgb(self._signal(box))
+
+    def _signal(self, box: Box) -> Picture:
         luma, blue, red = (self.orientation.view(plane) for plane in _samples(self.stored)[:3])
         across, down = self._subsampling
         blocks = self._blocks(box)
@@ -82,7 +91,7 @@ class Planes:
         chroma = [plane[blocks.slices].repeat(down, 0).repeat(across, 1)[window] for plane in (blue, red)]
         codes = cv2.merge([np.ascontiguousarray(plane) for plane in (luma[box.slices], *chroma)]).astype(np.float32)
         signal = cv2.transform(codes, self._matrices[1])
-        return self.space.to_srgb(np.clip(signal, 0, 1, out=signal))
+        return np.clip(signal, 0, 1, out=signal)
 
     def under(self, layer: Layer | None) -> av.VideoFrame:
         """An upright copy with a layer over it. Samples that the layer doesn't cover keep their values."""
@@ -95,11 +104,13 @@ class Planes:
         for plane, source in zip(planes, _samples(self.stored), strict=True):
             plane[...] = self.orientation.apply(source)
         if layer is not None and not layer.box.is_empty:
-            self._lay(layer, planes)
+            for part in layer.strips() if layer.is_coarse else [layer]:
+                self._lay(part, planes)
         return frame
 
     def _lay(self, layer: Layer, planes: list[np.ndarray]) -> None:
-        signal = self.space.from_srgb(np.clip(layer.colour, 0, 1, dtype=np.float32))
+        replaced = self._signal(layer.box) if self.space.name else None
+        signal = self.space.from_srgb(np.clip(layer.colour, 0, 1, dtype=np.float32), replaced).clip(0, 1)
         codes = cv2.split(cv2.transform(signal, self._matrices[0]))
         alpha, top = np.clip(layer.alpha, 0, 1, dtype=np.float32), 2 ** depth_of(self.stored) - 1
         (across, down), blocks = self._subsampling, self._blocks(layer.box)
@@ -160,11 +171,10 @@ def video_frame(raster: Raster, layer: Layer | None) -> av.VideoFrame:
     """A view under its layer, upright and tagged, for an encoder."""
     if isinstance(raster, Planes):
         return raster.under(layer)
-    still = raster.still().under(layer)
+    still = raster.still().under(layer).portable()
     if still.space.profile:
         # Video has no ICC profiles.
-        deep = still.is_deep
-        still = Still(to_words(still.space.to_srgb(to_float(still.samples))) if deep else still.frame(), still.alpha)
+        still = still.untagged()
     names = ("rgb48le", "rgba64le") if still.is_deep else ("rgb24", "rgba")
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(still.channels()), format=names[still.alpha is not None])
     frame.color_range = ColorRange.JPEG

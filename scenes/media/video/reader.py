@@ -17,6 +17,7 @@ from multiview.views import Frame
 from scenes.media.pictures import RasterViews
 from scenes.media.rasters import Orientation, Raster
 from scenes.media.video.encoder import LIGHT_LEVELS
+from scenes.media.video.fields import upright_fields
 from scenes.media.video.planes import convert, decoded_raster
 from scenes.media.video.timeline import damaged, frames_from_key, open_video, read_timeline
 
@@ -30,14 +31,15 @@ class VideoViews(RasterViews):
     a chunk at a time. Reading forward, the decoder's own threads work ahead while the caller computes.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = Path(path).absolute()
+    def __init__(self, path: Path, colour_space: str | None = None) -> None:
+        self.path, self.colour_space = Path(path).absolute(), colour_space
         self.timeline, self._keys = read_timeline(Path(path))
         self._reset()
         container, stream = open_video(self.path)
         with container:
             shape = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or Fraction(1)
             self.codec = stream.codec_context.codec.canonical_name
+            field_order = stream.codec_context.field_order
         self._stored_size: tuple[int, int] | None = None
         self._capacity = 1
         first = self._decoded(0)
@@ -48,6 +50,7 @@ class VideoViews(RasterViews):
         """An upright pixel's width over its height."""
         self.light_levels = {kind: bytes(first.side_data[kind]) for kind in LIGHT_LEVELS if first.side_data.get(kind)}
         """HDR10's side data."""
+        self.fields = upright_fields(first, field_order, self._orientation)
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
@@ -72,10 +75,10 @@ class VideoViews(RasterViews):
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.path)
+        return digest((self.path, self.colour_space))
 
     def raster(self, index: int) -> Raster:
-        return decoded_raster(self._decoded(index), self._orientation)
+        return decoded_raster(self._decoded(index), self._orientation, self.colour_space)
 
     def frame(self, index: int) -> Frame:
         recent = self._recent
@@ -135,7 +138,11 @@ def _numbered_frames(
                     continue
             try:
                 for frame in frames:
-                    if frame.is_corrupt or (ticks is not None and frame.pts != ticks[number]):
+                    if (
+                        frame.is_corrupt
+                        or frame.decode_error_flags
+                        or (ticks is not None and frame.pts != ticks[number])
+                    ):
                         raise damaged(path, number, "it can't be decoded")
                     yield number, frame
                     number += 1

@@ -1,19 +1,21 @@
-"""The places that a clip's frames go to: a video file or a folder of PNGs, of pictures, layers or masks."""
+"""The places that a clip's frames go to: a video file or numbered picture files, of pictures, layers or masks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path, PurePath
 
 import av
 import numpy as np
 
 from multiview.layers import Layer, ViewEdit, to_frame
-from multiview.views import Views
-from scenes.media.colour import to_words
+from multiview.views import Views, frame_number
+from scenes.media.colour import ColourSpace, to_bytes, to_words
 from scenes.media.pictures import raster_of, write_png
 from scenes.media.rasters import Raster, Still
+from scenes.media.sequences import is_pattern, name_of
 from scenes.media.stills import write_still
 from scenes.media.video.encoder import choose_encoding, encoder
 from scenes.media.video.planes import video_frame
@@ -41,37 +43,81 @@ class Reel:
     def pixel_shape(self) -> Fraction:
         return self.video.pixel_shape if self.video else Fraction(1)
 
-    def png_name(self, index: int) -> str:
-        return f"{PurePath(self.views.name(index)).stem}.png"
+    @cached_property
+    def first(self) -> Raster:
+        return raster_of(self.views, self.numbers[0])
+
+    def file_names(self, path: Path, suffix: str) -> dict[int, str]:
+        """Each frame's name in a folder, which is its own with this suffix, or under a pattern, with its number."""
+        names = {index: PurePath(self.views.name(index)) for index in self.numbers}
+        if not is_pattern(path):
+            return {index: name.stem + suffix for index, name in names.items()}
+        own = {index: frame_number(name) for index, name in names.items()}
+        numbers = {index: number for index, number in own.items() if number is not None}
+        are_distinct = len(set(numbers.values())) == len(names)
+        return {index: name_of(path, numbers[index] if are_distinct else index) for index in names}
+
+    def is_see_through(self) -> bool:
+        """Many clips have an alpha channel and no use for it. Their start, middle and end are looked at."""
+        if self.first.still().alpha is None:
+            return False
+        places = dict.fromkeys(self.numbers[place] for place in (0, len(self.numbers) // 2, -1))
+        stills = (raster_of(self.views, index).still() for index in places)
+        return any(still.alpha is not None and to_bytes(still.opacity()).min() < 255 for still in stills)
 
 
-def layer_still(raster: Raster, edit: ViewEdit, deep: bool = False) -> Still:
-    """The edit alone with straight alpha, in the source's colour space, so that it can be laid over the source."""
-    space = raster.space
-    channels = np.zeros((*edit.mask.shape, 4), np.uint16 if deep else np.uint8)
-    if (layer := edit.layer) is not None and not layer.box.is_empty:
-        values = np.dstack([space.from_srgb(np.clip(layer.colour, 0, 1)), layer.alpha])
-        channels[layer.box.slices] = to_words(values) if deep else to_frame(values)
-    return Still.of_channels(channels, space)
+def frame_suffix(still: Still) -> str:
+    """Frames are written as PNG unless that would lose something of them."""
+    if still.origin:
+        return f".{still.origin.kind.lower()}"
+    return ".tif" if still.is_float else ".png"
+
+
+def layer_suffix(still: Still) -> str:
+    return ".exr" if still.origin or still.is_float else ".png"
+
+
+def layer_still(still: Still, edit: ViewEdit, suffix: str) -> Still:
+    """The edit alone, to be laid over the source: in its colour space, as far as a file with this suffix holds that."""
+    suffix = suffix.lower()
+    is_exr, is_deep = suffix == ".exr", still.is_deep or suffix == ".mov"
+    is_converted = not is_exr and bool(still.origin or still.is_float)
+    channels = np.zeros((*edit.mask.shape, 4), np.float32 if is_exr else np.uint16 if is_deep else np.uint8)
+    for strip in edit.layer.strips() if edit.layer and not edit.layer.box.is_empty else ():
+        values = np.dstack([strip.colour if is_converted else still.colours_of(strip), strip.alpha])
+        channels[strip.box.slices] = values if is_exr else to_words(values) if is_deep else to_frame(values)
+    return Still.of_channels(channels, ColourSpace() if is_converted else still.space)
+
+
+def write_layer(path: Path, raster: Raster, edit: ViewEdit) -> None:
+    write_still(path, layer_still(raster.still(), edit, path.suffix))
 
 
 def write_mask(path: Path, edit: ViewEdit) -> None:
     write_png(path, np.where(edit.mask, np.uint8(255), np.uint8(0)))
 
 
+def _files_sink(reel: Reel, path: Path, suffix: str, write: Callable[[Path, Raster, ViewEdit], None]) -> Sink:
+    names, folder = reel.file_names(path, suffix), path.parent if is_pattern(path) else path
+    folder.mkdir(exist_ok=True)
+    return lambda index, raster, edit: write(folder / names[index], raster, edit)
+
+
 @contextmanager
 def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
     """`path` is the temporary one, here and below."""
-    if not path.suffix:
-        path.mkdir()
-        yield lambda index, raster, edit: write_still(path / reel.png_name(index), raster.still().under(edit.layer))
+    if not path.suffix or is_pattern(path):
+        suffix = frame_suffix(reel.first.still())
+        yield _files_sink(
+            reel, path, suffix, lambda file, raster, edit: write_still(file, raster.still().under(edit.layer))
+        )
         return
-    first = raster_of(reel.views, reel.numbers[0])
     make = _srgb_frame if path.suffix.lower() == ".gif" else video_frame
-    encoding = choose_encoding(path, make(first, None), codec, reel.video.codec if reel.video else None)
+    source = reel.video.codec if reel.video else None
+    encoding = choose_encoding(path, make(reel.first, None), codec, source, reel.is_see_through())
     is_gif, tracks = encoding.muxer == "nut", []
     if reel.video and not is_gif:
-        encoding = replace(encoding, light_levels=reel.video.light_levels)
+        encoding = replace(encoding, light_levels=reel.video.light_levels, fields=reel.video.fields)
         whole, is_cut = reel.video.timeline, len(reel.numbers) < len(reel.views)
         span = whole.seconds(reel.numbers.start), whole.seconds(reel.numbers.stop)
         tracks = track_arguments(reel.video.path, encoding.muxer, span if is_cut else None)
@@ -91,18 +137,16 @@ def _srgb_frame(raster: Raster, layer: Layer | None) -> av.VideoFrame:
 
 @contextmanager
 def layer_sink(reel: Reel, path: Path) -> Iterator[Sink]:
-    first = raster_of(reel.views, reel.numbers[0])
-    if not path.suffix:
-        path.mkdir()
-        deep = first.still().is_deep
-        yield lambda index, raster, edit: write_still(path / reel.png_name(index), layer_still(raster, edit, deep))
+    if not path.suffix or is_pattern(path):
+        suffix = layer_suffix(reel.first.still())
+        yield _files_sink(reel, path, suffix, write_layer)
         return
     encoding = choose_encoding(path, av.VideoFrame(2, 2, "rgba64le"), "prores")
+    encoding = replace(encoding, fields=reel.video.fields if reel.video else None)
     with encoder(path, encoding, reel.timeline, reel.pixel_shape) as write:
-        yield lambda _, raster, edit: write(video_frame(layer_still(raster, edit, deep=True), None))
+        yield lambda _, raster, edit: write(video_frame(layer_still(raster.still(), edit, ".mov"), None))
 
 
 @contextmanager
-def mask_sink(reel: Reel, folder: Path) -> Iterator[Sink]:
-    folder.mkdir()
-    yield lambda index, _, edit: write_mask(folder / reel.png_name(index), edit)
+def mask_sink(reel: Reel, path: Path) -> Iterator[Sink]:
+    yield _files_sink(reel, path, ".png", lambda file, _, edit: write_mask(file, edit))

@@ -15,15 +15,19 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from editors.errors import VisCtrlError
+from scenes.media.kinds import begins_like_video
 from scenes.media.rasters import MAX_FRAME_PIXELS, check_frame_size, check_frames
 
 # Containers that hold their own media. Playlists (HLS, DASH, concat) and patterns name other files and URLs.
 SAFE_INPUT = {
-    "format_whitelist": "mov,matroska,webm,gif,apng,avi,mpegts,mpeg,mpegvideo,mxf,flv,ogg,asf,dv,nut,ivf,h264,hevc,"
-    "yuv4mpegpipe",
+    "format_whitelist": "mov,matroska,webm,gif,apng,webp_anim,avi,mpegts,mpeg,mpegvideo,mxf,flv,ogg,asf,dv,nut,ivf,"
+    "h264,hevc,yuv4mpegpipe",
     "protocol_whitelist": "file",
 }
 DEFAULT_RATE = Fraction(24)
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""FFmpeg's own decoders of these codecs skip their alpha."""
+_H264_IDR = 5
 _LOG_LOCK = threading.Lock()
 
 
@@ -69,19 +73,21 @@ def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     try:
         container = av.open(file_url(path), options=SAFE_INPUT)
     except av.FFmpegError as error:
+        if begins_like_video(path):
+            raise VisCtrlError(
+                f"Can't read frame 0 of {path} ({error.strerror}): it is damaged or cut short. Copy or export it again."
+            ) from None
+        fault = "is of an unknown kind: it is no video, and playlists are not followed"
         raise VisCtrlError(
-            f"Can't read frame 0 of {path} ({error.strerror}): it is cut short, a playlist, or no video. "
-            "Give a whole mp4, mov, mkv, webm or GIF file, or a folder of frames."
+            f"{path} {fault if path.stat().st_size else 'is empty'}. "
+            "Give an mp4, mov, mkv, webm or GIF file, or a folder of frames."
         ) from None
     films = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not films or films[0].codec_context is None:
         container.close()
         raise VisCtrlError(f"{path} holds no video that can be decoded. Export it as H.264, HEVC or ProRes.")
-    stream = films[0]
-    stream.codec_context.thread_type = "AUTO"
-    # Decoders otherwise paper over damage.
-    stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_FRAME_PIXELS)}
-    return container, stream
+    # An animated AVIF has a still cover before its frames.
+    return container, next((film for film in films if film.frames != 1 and film.codec_context), films[0])
 
 
 def damaged(path: Path, frame: int, reason: object) -> VisCtrlError:
@@ -170,11 +176,41 @@ def _list_frames(path: Path) -> Shown:
 
 def frames_from_key(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
     """The frames from the next key frame on; what precedes it can't be decoded."""
-    has_key = False
+    decoder, keys = None, set()
     for packet in container.demux(stream):
-        has_key = has_key or packet.is_keyframe
-        if has_key:
-            yield from packet.decode()
+        if packet.is_keyframe:
+            decoder = decoder or _decoder(stream, packet)
+            keys.add(packet.pts)
+        for frame in decoder.decode(packet) if decoder else ():
+            if decoder is not stream.codec_context:
+                frame.key_frame = frame.pts in keys
+            yield frame
+
+
+def _decoder(stream: av.VideoStream, first: av.Packet) -> Any:
+    decoder: Any = stream.codec_context
+    has_alpha = any(name.lower() == "alpha_mode" and text == "1" for name, text in stream.metadata.items())
+    if has_alpha and decoder.name in _ALPHA_DECODERS:
+        decoder = av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+        for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+            setattr(decoder, tag, getattr(stream.codec_context, tag))
+    decoder.thread_type = "AUTO"
+    # Decoders paper over damage unless told to explode. An open group of H.264 rightly mentions frames from before
+    # its start, which would count as damage, so there only the marks on decoded frames tell.
+    is_open_group = decoder.name == "h264" and _H264_IDR not in _h264_units(bytes(first), decoder.extradata)
+    decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)} | ({} if is_open_group else {"err_detect": "explode"})
+    return decoder
+
+
+def _h264_units(packet: bytes, extradata: bytes | None) -> Iterator[int]:
+    """The types of a packet's NAL units, which follow start codes or, in mp4 and mkv, their lengths."""
+    if not extradata or extradata[0] != 1:
+        yield from (unit[0] & 31 for unit in packet.split(b"\0\0\1")[1:] if unit)
+        return
+    width, place = (extradata[4] & 3) + 1, 0
+    while place + width < len(packet):
+        yield packet[place + width] & 31
+        place += width + int.from_bytes(packet[place : place + width])
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import imageio_ffmpeg
+from av import AudioLayout
 
 from editors.errors import VisCtrlError
 from scenes.media.video.encoder import muxer_options
@@ -19,6 +20,9 @@ _SOUND = {
     "matroska": ("",),
 }
 """How the names of the sound codecs that each container holds begin."""
+_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
+"""By the count of channels: the layouts that both AAC and Opus hold."""
+_AAC_LAYOUTS = "2.1", "4.0", "7.1(wide)"
 _SUBTITLES = {"mp4": "mov_text", "mov": "mov_text", "webm": "webvtt", "matroska": "subrip"}
 # A list of what to keep, because cameras store their position under many names.
 _KEPT_TAGS = ("title", "artist", "copyright", "creation_time")
@@ -62,16 +66,21 @@ def _sound(streams: tuple, muxer: str, is_cut: bool) -> list[str]:
         arguments += ["-map", f"1:{stream.index}"]
         # Copied sound can only be cut between packets.
         if is_cut or not stream.codec_context.codec.canonical_name.startswith(_SOUND[muxer]):
-            channels = stream.codec_context.channels
-            arguments += [
-                f"-c:a:{number}",
-                "libopus" if muxer == "webm" else "aac",
-                f"-b:a:{number}",
-                f"{96 * channels}k",
-            ]
-            if muxer == "webm":
-                arguments += [f"-filter:a:{number}", "aformat=channel_layouts=7.1|5.1|quad|stereo|mono"]
+            arguments += _encoded_sound(number, stream.codec_context.layout, muxer)
     return arguments
+
+
+def _encoded_sound(number: int, layout: AudioLayout, muxer: str) -> list[str]:
+    """Every channel is kept, in its order. A layout that the codecs have no name for goes under the usual one."""
+    count = layout.nb_channels
+    options = {"c": "libopus" if muxer == "webm" else "aac", "b": f"{96 * count}k"}
+    if count not in _LAYOUTS:
+        # Of the usual codecs only Opus holds any number of channels, and mov doesn't hold Opus.
+        options = {"c": "pcm_s24le"} if muxer == "mov" else options | {"c": "libopus", "mapping_family": "255"}
+    else:
+        name = layout.name if layout.name in _AAC_LAYOUTS and muxer != "webm" else _LAYOUTS[count]
+        options["filter"] = f"channelmap=map={'|'.join(map(str, range(count)))}:channel_layout={name}"
+    return _as_arguments({f"{option}:a:{number}": value for option, value in options.items()})
 
 
 def _subtitles(streams: tuple, muxer: str) -> list[str]:

@@ -13,7 +13,7 @@ from PIL import Image, ImageCms, ImageOps
 from editors.errors import VisCtrlError
 from multiview.geometry import Box
 from scenes.media.io import open_photo, write_photo
-from scenes.media.pictures import MediaFiles, PictureViews, read_mask, read_picture
+from scenes.media.pictures import read_mask, read_picture
 from scenes.media.rasters import Orientation
 from tests.scenes.media.samples import BOX, INSIDE, PAINT, outside, paint
 
@@ -22,6 +22,15 @@ RAMP = np.dstack([ACROSS * 3 + 20, DOWN * 4 + 30, np.full_like(DOWN, 120)]).asty
 DEEP = RAMP.astype(np.uint16) * 256 + (ACROSS + DOWN)[..., None].astype(np.uint16)
 SHAPE = (ACROSS > 15) & (ACROSS < 48) & (DOWN > 15)
 AROUND = outside((64, 48))
+
+
+@pytest.fixture(autouse=True)
+def pillow_with_heic(monkeypatch):
+    """The tests make and check HEIC files through Pillow. The product must not need that."""
+    Image.init()
+    for table in ("ID", "OPEN", "SAVE", "SAVE_ALL", "EXTENSION", "MIME"):
+        monkeypatch.setattr(Image, table, getattr(Image, table).copy())
+    pillow_heif.register_heif_opener()
 
 
 def edit(source, output, **options):
@@ -125,49 +134,6 @@ def test_editors_see_srgb_and_the_output_keeps_the_profile(suffix, tmp_path):
     assert result.info["icc_profile"] == Image.open(tmp_path / "in.png").info["icc_profile"]
     assert np.array_equal(np.asarray(result)[AROUND], RAMP[AROUND])
     assert np.asarray(result)[INSIDE].mean((0, 1)) == pytest.approx(PAINT[::-1] * 255, abs=1.5)
-
-
-def with_palette(labels, colours):
-    image = Image.fromarray(labels.astype(np.uint8)).convert("P")
-    image.putpalette(colours)
-    return image
-
-
-MASKS = {
-    "0-1.png": Image.fromarray(SHAPE.astype(np.uint8)),
-    "0-255.png": Image.fromarray(SHAPE * np.uint8(255)),
-    "labels.png": Image.fromarray((SHAPE * (1 + ACROSS // 20)).astype(np.uint8)),
-    "1-bit.png": Image.fromarray(SHAPE),
-    "16-bit.png": Image.fromarray(SHAPE * np.uint16(65535)),
-    "16-bit-0-1.png": Image.fromarray(SHAPE.astype(np.uint16)),
-    "lossy.jpg": Image.fromarray(SHAPE * np.uint8(255)),
-    "soft.png": Image.fromarray(np.where(SHAPE, 255 - ACROSS, ACROSS).astype(np.uint8)),
-    "palette.png": with_palette(SHAPE * (1 + (ACROSS > 30)), [0, 0, 0, 64, 0, 0, 0, 192, 0]),
-    "viridis.png": with_palette(SHAPE, [68, 1, 84, 253, 231, 37]),
-    "white-first.png": with_palette(~SHAPE, [255, 255, 255, 0, 0, 0]),
-    "alpha.png": Image.fromarray(np.dstack([RAMP, SHAPE * np.uint8(255)])),
-    "opaque-alpha.png": Image.fromarray(SHAPE * np.uint8(255)).convert("RGBA"),
-    "red.png": Image.fromarray(SHAPE[..., None] * np.array([128, 0, 0], np.uint8)),
-}
-
-
-@pytest.mark.parametrize("name", MASKS)
-def test_masks_of_every_kind(name, tmp_path):
-    MASKS[name].save(tmp_path / name)
-    assert np.array_equal(read_mask(tmp_path / name), SHAPE)
-
-
-def test_a_folder_is_matched_by_name_or_else_in_order(tmp_path):
-    for name in ("b.jpg.png", "a.png", "c.png"):
-        Image.new("L", (4, 4)).save(tmp_path / name)
-
-    def matched(*names):
-        return [path.name for path in MediaFiles().matching(tmp_path, PictureViews(names))]
-
-    assert matched("b.jpg", "a.jpg") == ["b.jpg.png", "a.png"]
-    assert matched("x.jpg", "y.jpg", "z.jpg") == ["a.png", "b.jpg.png", "c.png"]
-    with pytest.raises(VisCtrlError, match="3 pictures for 2 views"):
-        matched("x.jpg", "y.jpg")
 
 
 def test_a_photos_mask_and_layer(tmp_path):

@@ -168,7 +168,7 @@ def test_frame_folders_keep_their_order_and_numbers_and_take_a_rate(tmp_path):
     assert [frame[0, 0, 0] for frame in views] == [20, 100, 200]
     assert frame_rate(views) == pytest.approx(24000 / 1001, abs=1e-9)
     write_clip(views, painted(views), tmp_path / "out")
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"shot.1.png", "shot.2.png", "shot.10.png"}
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {"shot.1.png", "shot.2.png", "shot.10.png"}
     write_clip(views, painted(views), tmp_path / "out.mp4")
     assert decoded(tmp_path / "out.mp4")[2].time == pytest.approx(2 * 1001 / 24000)
 

@@ -116,7 +116,7 @@ def test_the_output_has_the_same_frames_times_and_colours(case, tmp_path):
 def test_png_frames_equal_the_source_outside_the_layer(case, tmp_path):
     source = make_clip(tmp_path / f"in{CASES[case][0]}", **CASES[case][1])
     where = outside(edit(source, tmp_path / "frames").size(0))
-    written = np.stack([Image.open(path).convert("RGB") for path in sorted((tmp_path / "frames").iterdir())])
+    written = np.stack([Image.open(path).convert("RGB") for path in sorted((tmp_path / "frames").glob("[!.]*"))])
     assert np.array_equal(written[:, where], rgb_frames(source)[:, where])
     assert np.abs(written[:, ~where] - PAINT * 255).max() <= 0.51
 

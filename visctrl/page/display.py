@@ -12,7 +12,7 @@ from editors.filters import resize, scaled, size_of
 from editors.sheets import tinted
 from multiview.views import Frame
 from scenes.media.io import frame_rate, open_clip, write_frames
-from visctrl.cli.failures import in_one_line
+from visctrl.faults import in_one_line
 from visctrl.page.session import Clicks
 
 SHOWN_PIXELS = 1024

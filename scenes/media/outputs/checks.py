@@ -13,11 +13,15 @@ _FILMS = ".mp4", ".mov", ".mkv", ".webm", ".m4v"
 
 
 def check_output(
-    path: Path, inputs: Iterable[Path | None] = (), overwrite: bool = False, is_folder: bool | None = None
+    path: Path,
+    inputs: Iterable[Path | None] = (),
+    overwrite: bool = False,
+    is_folder: bool | None = None,
+    is_part: bool = False,
 ) -> None:
     """Refuse an output that would replace an input, a user's file in a folder, or anything without `overwrite`.
 
-    `is_folder` says what will be written, where that is known.
+    `is_folder` says what will be written, where that is known. What `is_part` of another output goes with that one.
     """
     path = Path(path)
     given = [Path(each) for each in inputs if each is not None]
@@ -27,7 +31,7 @@ def check_output(
         check_frames(real(path.parent), [file.name for file in files_of(path)], overwrite)
         return
     target = real(path)
-    if not os.path.lexists(target):
+    if is_part or not os.path.lexists(target):
         return
     if not (target.is_file() or target.is_dir()):
         raise VisCtrlError(f"{path} is not a file or a folder. Choose another output.")

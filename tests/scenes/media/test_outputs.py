@@ -13,6 +13,7 @@ import pytest
 from editors.errors import VisCtrlError
 from scenes.media.io import open_clip, write_clip
 from scenes.media.outputs import atomic_output, check_output
+from scenes.media.outputs.ownership import MANIFEST
 from scenes.media.video import sinks
 from tests.scenes.media.samples import decoded, make_clip, paint, painted, tone
 
@@ -100,18 +101,18 @@ def test_inputs_are_never_overwritten(tmp_path):
 
 
 def test_overwrite_replaces_frames_but_no_other_folder(tmp_path):
-    views, folder = open_clip([np.zeros((64, 96, 3), np.uint8)]), tmp_path / "out"
+    longer, views = (open_clip([np.zeros((64, 96, 3), np.uint8)] * count) for count in (2, 1))
+    folder = tmp_path / "out"
     folder.mkdir()
-    write_clip(views, painted(views), folder)
-    (folder / "00099.png").touch()
+    write_clip(longer, painted(longer), folder)
     with pytest.raises(VisCtrlError, match="--overwrite"):
         write_clip(views, painted(views), folder)
     write_clip(views, painted(views), folder, overwrite=True)
-    assert names_in(folder) == ["00000.png"]
-    (folder / "thesis.docx").touch()
-    with pytest.raises(VisCtrlError, match=r"thesis\.docx"):
+    assert names_in(folder) == [MANIFEST, "00000.png"]
+    (folder / "00099.png").touch()
+    with pytest.raises(VisCtrlError, match=r"00099\.png"):
         write_clip(views, painted(views), folder, overwrite=True)
-    assert names_in(folder) == ["00000.png", "thesis.docx"]
+    assert names_in(folder) == [MANIFEST, "00000.png", "00099.png"]
 
 
 def test_the_next_edit_is_made_while_the_last_is_encoded(tmp_path, monkeypatch):

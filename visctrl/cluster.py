@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from editors.errors import VisCtrlError
 from editors.extras import require_extra
 from multiview.run import Spread
+from visctrl import temporarily
+from visctrl.faults import in_one_line
 
 T = TypeVar("T")
 
@@ -78,8 +79,9 @@ def _attempt(task: Callable[[], T], folder: Path, environment: dict[str, str]) -
     os.environ.update(environment)
     try:
         return task()
-    except VisCtrlError as error:
-        return error
+    except Exception as error:
+        # Here, because an error's causes don't travel to the caller.
+        return VisCtrlError(in_one_line(error))
 
 
 def _outcome(finished: Any) -> Any:
@@ -126,13 +128,14 @@ def spreading(address: str | None) -> Iterator[Spread | None]:
 
 def _start_local() -> None:
     import ray
+    from ray._private import node, ray_constants
 
     with (
-        patch.dict(os.environ, _LOCAL),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        temporarily.environment(**_LOCAL),
+        temporarily.attribute(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # With the dashboard and usage reporting both off, Ray still starts this server, only to ask the cloud
         # providers' metadata addresses where it runs. No option stops that.
-        patch("ray._private.node.Node.start_api_server"),
+        temporarily.attribute(node.Node, "start_api_server", lambda *_, **__: None),
     ):
         ray.init("local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
 

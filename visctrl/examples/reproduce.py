@@ -1,12 +1,10 @@
 """`make reproduce`: every preset on a folder of cases, with a contact sheet, times and the papers' metrics."""
 
-import os
 import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import tyro
@@ -22,6 +20,7 @@ from scenes.media.io import open_clip, open_photo
 from scenes.media.outputs import atomic_output
 from scenes.media.pictures import read_picture, write_png
 from scenes.media.stills import FORMATS
+from visctrl import temporarily
 from visctrl.cli.failures import run_as_program
 from visctrl.cli.terminal import showing_progress
 from visctrl.evaluation.result import METRICS
@@ -101,7 +100,7 @@ def _run(case: Case, settings: Settings, place: Path, progress: Progress) -> dic
     edit: Any = visctrl.edit_image if case.is_photo else visctrl.edit_video
     try:
         # Stored work would make a second run's times meaningless.
-        with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, VISCTRL_CACHE=cache):
+        with tempfile.TemporaryDirectory() as cache, temporarily.environment(VISCTRL_CACHE=cache):
             report = edit(case.source, edited, settings, save_masks=masks, overwrite=True, progress=progress)
     except VisCtrlError as error:
         return result | {"error": str(error)}

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo demo-scene reproduce bench docs lock
+.PHONY: install test test-lowest lint demo demo-scene reproduce bench docs lock
 
 install: .venv/installed
 
@@ -33,6 +33,25 @@ lint: install
 test: lint .venv/parser
 	$(BIN)/pytest
 
+# Only the packages that differ from the lock, laid over the environment.
+.venv/lowest/installed: requirements-lowest.lock | .venv/installed
+	rm -rf $(@D)
+	$(BIN)/uv pip install --python $(BIN)/python --quiet --no-config --no-deps --target $(@D) -r $<
+	touch $@
+
+# Quick tests that between them call every library whose lowest version differs from the lock's. For Python 3.11.
+QUICK := tests/multiview/test_settings.py tests/visctrl/cli/test_flags.py tests/visctrl/test_dependencies.py \
+	tests/visctrl/test_api.py::test_a_photo_is_edited_and_reported tests/visctrl/evaluation \
+	tests/scenes/media/test_pictures.py tests/scenes/media/test_plates.py tests/scenes/splats/test_files.py \
+	tests/scenes/capture/test_captures.py::test_every_common_colmap_model \
+	tests/scenes/capture/test_captures.py::test_bare_photos_and_videos_are_posed tests/scenes/raster \
+	tests/multiview/subjects/test_detr.py tests/editors/diffusion/test_language.py
+
+# pytest would look for the newer packages' plugins inside the older ones.
+test-lowest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+test-lowest: .venv/lowest/installed .venv/parser
+	PYTHONPATH=$(CURDIR)/.venv/lowest NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/numba $(BIN)/pytest $(QUICK)
+
 demo: install
 	$(BIN)/python -m visctrl.examples.demo
 
@@ -53,3 +72,7 @@ docs: install
 lock: | .venv/bin/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group demo --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock
+	cp requirements.lock .venv/lowest.txt
+	$(BIN)/python -m tests.lower_bounds | $(BIN)/uv pip compile --quiet - --no-config --python-version 3.11 \
+		--python-platform x86_64-manylinux_2_36 --no-emit-package opencv-python --no-header --no-annotate -o .venv/lowest.txt
+	cut -d' ' -f1 requirements.lock | grep -vxFf - .venv/lowest.txt | grep -v '^#\|^$$' > requirements-lowest.lock

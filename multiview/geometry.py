@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask
-from editors.filters import scaled
+from editors.filters import grow, resize, scaled, size_of
 
 WORKING_PIXELS = 4096 * 3072
 """The most of a photo that is selected or edited at once: a 4K frame or a phone's 12 megapixels, as they are."""
@@ -106,6 +106,17 @@ def extended(values: np.ndarray, box: Box, outer: Box) -> np.ndarray:
 
 def without_specks(mask: Mask) -> Mask:
     """Drops islands and fills holes that are tiny beside the subject."""
+    size = size_of(mask)
+    if (reduced := working_size(size)) != size:
+        # Labelling takes a dozen bytes a pixel. The outline keeps its full resolution.
+        small = resize(mask, reduced)
+        cleaned = _without_specks(small)
+        outline = grow(cleaned, 2) & grow(~cleaned, 2)
+        return np.where(resize(outline, size), mask, resize(cleaned, size))
+    return _without_specks(mask)
+
+
+def _without_specks(mask: Mask) -> Mask:
     least = 0.002 * np.count_nonzero(mask)
     for _ in range(2):
         _, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))

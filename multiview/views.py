@@ -4,9 +4,10 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
@@ -96,11 +97,14 @@ def frame_number(name: str | PurePath) -> int | None:
     return int(digits[0]) if digits else None
 
 
-class FrameOf(NamedTuple):
+@dataclass(frozen=True)
+class FrameOf:
     """One frame of a video file, where a picture file could stand."""
 
     path: Path
     number: int
+    fingerprint: str
+    """The clip's, so that a digest of all its frames reads the file once."""
 
     def __str__(self) -> str:
         return f"Frame {self.number} of {self.path}"

@@ -1,8 +1,9 @@
 """Picture files, read and written at their own depth and with their own colour profile."""
 
 import struct
+import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
@@ -17,7 +18,7 @@ from PIL import ExifTags, Image, ImageCms
 from editors.errors import VisCtrlError
 from scenes.media.colour import SRGB, ColourSpace, to_bytes, to_float, to_words
 from scenes.media.kinds import picture_kind
-from scenes.media.rasters import Header, Orientation, Still, check_photo_size, damaged_picture
+from scenes.media.rasters import MAX_PHOTO_PIXELS, Header, Orientation, Still, check_photo_size, damaged_picture
 
 _JPEG = "JPEG", {"quality": 97, "subsampling": 0}
 _TIFF = "TIFF", {"compression": "tiff_adobe_deflate"}
@@ -37,8 +38,8 @@ FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
     ".dpx": ("DPX", {}),
 }
 KINDS_IN_WORDS = "PNG, JPEG, TIFF, WebP, AVIF, HEIC, EXR or DPX"
-# `Image.open` would hand PostScript to Ghostscript, and its limit of pixels is the whole process's and below what
-# phones take. So each kind goes straight to its reader.
+# Each kind goes straight to its reader: `Image.open` would hand PostScript to Ghostscript, and knows HEIF only once
+# that is registered for the whole process.
 _PILLOW_READERS = {
     "PNG": "PIL.PngImagePlugin:PngImageFile",
     "PNG16": "PIL.PngImagePlugin:PngImageFile",
@@ -53,6 +54,7 @@ _PILLOW_READERS = {
 _PLATE_KINDS = "EXR", "DPX", "TIFF", "PNG16"
 """OpenImageIO reads these. It takes a while to load, so the common kinds stay with Pillow."""
 _PNG_HEADER_END = 33
+_LIMIT_LOCK = threading.Lock()
 
 
 @contextmanager
@@ -61,9 +63,19 @@ def opened(path: Path) -> Iterator[Image.Image]:
     kind = picture_kind(path)
     if kind not in _PILLOW_READERS:
         raise VisCtrlError(f"{path} is not a picture. Use {KINDS_IN_WORDS}.")
-    with _faults_of(path), resolve_name(_PILLOW_READERS[kind])(path) as image:
+    with _faults_of(path), _header_by(resolve_name(_PILLOW_READERS[kind]), path) as image:
         check_photo_size(path, *image.size)
         yield image
+
+
+def _header_by(reader: Callable[[Path], Image.Image], path: Path) -> Image.Image:
+    """Pillow's limit of pixels is below what phones take. It is the whole process's, so it is lifted only for this."""
+    with _LIMIT_LOCK:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PHOTO_PIXELS
+        try:
+            return reader(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 @contextmanager
@@ -71,8 +83,8 @@ def _faults_of(path: Path) -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
-        raise VisCtrlError(f"{path} is past the limit of pixels for its format. Save it as PNG or TIFF.") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+        raise VisCtrlError(f"{path} is past the limit of {MAX_PHOTO_PIXELS:,} pixels. Scale it down first.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error, ImageCms.PyCMSError) as error:
         raise damaged_picture(path, error) from None
 
 

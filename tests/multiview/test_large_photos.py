@@ -55,3 +55,10 @@ def test_a_coarse_and_a_fine_layer_merge():
     assert (laid[10, 10] == 255).all()
     assert not laid[40:50, 86:104].any()
     assert np.array_equal(laid[70:, 96:], PHOTO[70:, 96:])
+
+
+def test_specks_go_and_the_outline_keeps_its_detail():
+    disc = np.hypot(ACROSS - 60, DOWN - 45) < 40
+    specked = disc.copy()
+    specked[45, 60], specked[2, 2] = False, True
+    assert np.array_equal(geometry.without_specks(specked), disc)

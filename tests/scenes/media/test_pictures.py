@@ -164,3 +164,11 @@ def test_unreadable_pictures_name_the_cause(tmp_path):
             read_picture(tmp_path / "bad.png")
     with pytest.raises(VisCtrlError, match="No such file"):
         open_photo(tmp_path / "missing.png")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_phones_200_megapixels_are_within_the_limit(tmp_path):
+    Image.fromarray(RAMP).save(tmp_path / "in.jpg")
+    data = (tmp_path / "in.jpg").read_bytes().replace(b"\x08\0\x30\0\x40", b"\x08" + struct.pack(">HH", 12240, 16320))
+    (tmp_path / "in.jpg").write_bytes(data)
+    assert open_photo(tmp_path / "in.jpg").size(0) == (16320, 12240)

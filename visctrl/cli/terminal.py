@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from editors.networks.weights import DOWNLOAD_STAGE
 from multiview.run import Progress
 
 
@@ -17,6 +18,7 @@ class Bars(Progress):
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
         self._tasks: dict[str, bars.TaskID] = {}
+        self._tenths = 0
 
     def advance(self, stage: str, done: int, total: int) -> None:
         if stage not in self._tasks:
@@ -24,6 +26,15 @@ class Bars(Progress):
         elif done == 0:
             self._display.reset(self._tasks[stage], total=total)
         self._display.update(self._tasks[stage], completed=done, total=total)
+        if stage == DOWNLOAD_STAGE and self._display.disable:
+            self._log_download(done, total)
+
+    def _log_download(self, done: int, total: int) -> None:
+        """A log file has no bars, and a long silence there looks like a hang."""
+        tenths = 10 * done // max(1, total)
+        if tenths > self._tenths:
+            self.say(f"Downloaded {done} of {total} MB.")
+        self._tenths = tenths
 
     def say(self, message: str) -> None:
         self._display.console.print(message)
@@ -50,7 +61,7 @@ def showing_progress() -> Iterator[Progress]:
 
 def quieten_libraries() -> None:
     """Must run before they are imported."""
-    # Their own bars then show only for long waits, such as a model's download.
+    # Their own bars then show only for long waits, such as the download of a metric's model.
     os.environ.setdefault("TQDM_DELAY", "5")
     warnings.simplefilter("ignore")
     for library in ("TRANSFORMERS", "DIFFUSERS", "HF_HUB"):

@@ -1,7 +1,6 @@
-"""Loading transformers models, with a failure that a user can act on."""
+"""What transformers' models share: reading their weights, and the pixels that they expect."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,38 +8,20 @@ import torch
 
 from editors.base import Picture
 from editors.devices import Compute
-from editors.errors import VisCtrlError
 
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
-@contextmanager
-def loading(model: str, option: str) -> Iterator[None]:
-    """Turn any failure to fetch or read a model into one line that names it and the option that replaces it."""
-    from transformers.utils import logging
-
-    # Loading a SAM 2.1 checkpoint for photos draws warnings that mean nothing to a user.
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda make, args, options: make(*args, **options | {"disable": True}))
-    try:
-        yield
-    except Exception as error:
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise VisCtrlError(
-            f"Can't load the model '{model}' ({reason}). Check the connection, or name another with {option}."
-        ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
-
-
-def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """A model or a config. The hub is asked only if it is not on this machine, which spares seconds on every start."""
-    with suppress(OSError):
-        return kind.from_pretrained(name, local_files_only=True, **options)
-    return kind.from_pretrained(name, **options)
+def pretrained(kind: Any, folder: Path, compute: Compute, **options: Any) -> Any:
+    """The model in this folder, ready to run."""
+    model, report = kind.from_pretrained(
+        folder, dtype=compute.dtype, use_safetensors=True, local_files_only=True, output_loading_info=True, **options
+    )
+    # transformers would fill them at random, and only warn.
+    if missing := report["missing_keys"]:
+        raise ValueError(f"it is no {type(model).__name__}: {len(missing)} of the weights are missing")
+    return model.to(compute.device).eval()
 
 
 def imagenet_pixels(picture: Picture, compute: Compute) -> torch.Tensor:

@@ -1,12 +1,19 @@
 """The networks that a run needs. Each is imported and loaded when first asked for, and kept for later runs."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from editors.networks.models import Network
 from multiview.run import Run
 
 if TYPE_CHECKING:
+    from editors.diffusion.backbone import Backbone
     from editors.patch.features import Dino
+    from multiview.subjects.follower import Tracker
     from multiview.subjects.sam import Segmenter
+    from multiview.subjects.words import Detector
+
+N = TypeVar("N", bound=Network)
 
 
 def selection_key(run: Run) -> tuple[Any, ...]:
@@ -17,28 +24,41 @@ def selection_key(run: Run) -> tuple[Any, ...]:
 
 def dino(run: Run) -> "Dino":
     with run.stage("load"):
-        from editors.patch.features import load_dino
+        from editors.patch.features import Dino
 
-        return load_dino(run.settings.tracking.features, run.compute)
+        return get(run, Dino, run.settings.tracking.features)
 
 
 def segmenter(run: Run) -> "Segmenter":
     with run.stage("load"):
-        from multiview.subjects.sam import load_segmenter
+        from multiview.subjects.sam import OriginalSegmenter, Sam2Segmenter
 
-        tracking = run.settings.tracking
-        return load_segmenter(tracking.model, tracking.select_size, run.settings.sam, run.compute)
+        if run.settings.sam:
+            return get(run, OriginalSegmenter, str(run.settings.sam))
+        return get(run, Sam2Segmenter, run.settings.tracking.model, run.settings.tracking.select_size)
 
 
-def tracker(run: Run) -> Any:
+def tracker(run: Run) -> "Tracker":
     with run.stage("load"):
-        from multiview.subjects.follower import load_tracker
+        from multiview.subjects.follower import Tracker
 
-        return load_tracker(run.settings.tracking.model, run.settings.tracking.size, run.compute)
+        return get(run, Tracker, run.settings.tracking.model, run.settings.tracking.size)
 
 
-def detector(run: Run) -> Any:
+def detector(run: Run) -> "Detector":
     with run.stage("load"):
-        from multiview.subjects.words import load_detector
+        from multiview.subjects.words import Detector
 
-        return load_detector(run.settings.tracking.detector, run.compute.device)
+        return get(run, Detector, run.settings.tracking.detector)
+
+
+def backbone(run: Run) -> "Backbone":
+    with run.stage("load"):
+        from editors.diffusion.backbone import Backbone
+
+        return get(run, Backbone, run.settings.model)
+
+
+def get(run: Run, kind: type[N], name: str, *options: Hashable) -> N:
+    """Any network, on the run's device."""
+    return run.models.get(kind, name, run.compute, *options, listener=run.listener)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from editors.base import Mask, Picture
 from editors.clock import network_seconds
 from editors.networks import hardware
+from editors.networks.models import SHARED, Models
 from multiview.settings import Settings
 from multiview.store import Store
 from multiview.views import Views
@@ -55,6 +56,7 @@ class Run:
     store: Store = field(default_factory=Store)
     spread: Spread | None = None
     """Workers for independent shots and views. They hand their results over through the store."""
+    models: Models = SHARED
     record_figures: bool = False
     figures: dict[str, Picture] = field(default_factory=dict)
     """What the editors showed of their workings on the first view they edited, if `record_figures` is set."""
@@ -80,6 +82,11 @@ class Run:
         if "torch" not in sys.modules and (device == "cpu" or not (device or hardware.may_have_gpu())):
             return "cpu", self.settings.precision or hardware.best_cpu_precision()
         return self.compute.device.type, self.compute.precision
+
+    @property
+    def listener(self) -> Progress | None:
+        """Who hears of a download. If nobody would, gigabytes must not come in silence, so the hub shows its bars."""
+        return None if type(self.progress) is Progress else self.progress
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

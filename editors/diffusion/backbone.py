@@ -2,30 +2,28 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from diffusers import StableDiffusionPipeline
-from diffusers.utils import logging as diffusers_logging
-from huggingface_hub import model_info
 from jaxtyping import Float
 from torch import Tensor
-from transformers.utils import logging as transformers_logging
 
 from editors.base import Picture
 from editors.clock import clocked
 from editors.devices import Compute
 from editors.diffusion.attention import Block, blocks_in_order, process_attention
 from editors.diffusion.ddim import Latents, Schedule
+from editors.diffusion.single_file import load_single_file
 from editors.errors import VisCtrlError
+from editors.networks import weights
+from editors.networks.models import SHARED, Network, holding
 
 Texts = Float[Tensor, "prompts positions width"]
 
-HUB_SECONDS = 10
 LARGEST_BATCH = 16
 HOST_BATCH_BYTES = 2**30
 """What a batch may take where memory is shared with everything else, and a larger one is no faster."""
@@ -37,17 +35,35 @@ VAE_EVALUATIONS = 3
 """The time to encode and decode a picture, in UNet evaluations."""
 
 
-class Backbone:
+class Backbone(Network):
+    """Attention control hooks the UNet, so an editor holds this from its first hook to its last."""
+
+    source = weights.DIFFUSION
+
     def __init__(self, pipeline: Any) -> None:
+        super().__init__(Compute(pipeline._execution_device, pipeline.unet.dtype))
         self.unet, self.vae = pipeline.unet, pipeline.vae
         self.tokenizer, self.text_encoder = pipeline.tokenizer, pipeline.text_encoder
         self.schedule = Schedule.from_config(pipeline.scheduler.config)
         self.blocks = blocks_in_order(self.unet)
-        self.device: torch.device = pipeline._execution_device
+        self.device = self.compute.device
         self.cell: int = pipeline.vae_scale_factor
         """The side of a latent cell, in pixels."""
         self.size: int = self.unet.config.sample_size * self.cell
         """The side of the pictures that the model was trained on."""
+
+    @classmethod
+    def load(cls, path: Path, compute: Compute, *options: Any) -> Self:
+        pipeline = _load_pipeline(path, compute)
+        config = pipeline.unet.config
+        if config.addition_embed_type or config.in_channels != pipeline.vae.config.latent_channels:
+            raise ValueError("it is not a text-to-image model of the Stable Diffusion 1 or 2 kind")
+        for network in (pipeline.unet, pipeline.vae, pipeline.text_encoder):
+            network.requires_grad_(False)
+        for network in (pipeline.unet, pipeline.vae.encoder, pipeline.vae.decoder, pipeline.text_encoder):
+            clocked(network)
+        pipeline.unet.set_attn_processor(process_attention)
+        return cls(pipeline)
 
     @property
     def map_blocks(self) -> list[Block]:
@@ -56,6 +72,7 @@ class Backbone:
         reduction = min((block.reduction for block in self.blocks), key=lambda each: abs(each - wanted))
         return [block for block in self.blocks if block.reduction == reduction]
 
+    @holding
     @torch.no_grad()
     def encode(self, pictures: Sequence[Picture]) -> Latents:
         # One at a time: a picture in the VAE takes several times the memory of a sample in the UNet.
@@ -63,6 +80,7 @@ class Backbone:
         means = [self.vae.encode(each.to(self.vae.dtype)).latent_dist.mean for each in batch.split(1)]
         return torch.cat(means).float() * self.vae.config.scaling_factor
 
+    @holding
     @torch.no_grad()
     def decode(self, latents: Latents) -> list[Picture]:
         unscaled = (latents / self.vae.config.scaling_factor).to(self.vae.dtype)
@@ -71,6 +89,7 @@ class Backbone:
             raise VisCtrlError("The diffusion model gave numbers that are not finite. Try --precision float32.")
         return list((batch / 2 + 0.5).clamp(0, 1).permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
+    @holding
     def pieces(self, prompt: str) -> list[tuple[int, int]]:
         """The characters of the prompt that each position covers; none for the start and end tokens."""
         spans = self.tokenizer(prompt, return_offsets_mapping=True, verbose=False).offset_mapping
@@ -82,6 +101,7 @@ class Backbone:
             )
         return spans
 
+    @holding
     @torch.no_grad()
     def embed(self, prompts: Sequence[str]) -> Texts:
         for prompt in prompts:
@@ -96,6 +116,7 @@ class Backbone:
         feature_map = self.unet.config.sample_size**2 * self.unet.conv_in.out_channels * self.unet.dtype.itemsize
         return max(1, min(LARGEST_BATCH, free // (ACTIVATIONS * feature_map)))
 
+    @holding
     def seconds_for(self, evaluations: float) -> float:
         """Roughly how long one picture takes, through the VAE and this many UNet evaluations."""
         return (evaluations + VAE_EVALUATIONS) * CONVOLUTIONS * self._seconds_per_convolution
@@ -134,51 +155,21 @@ def guided(predictions: Tensor, guidance: float) -> Latents:
     return torch.lerp(predictions[0], predictions[-1], guidance)
 
 
-@lru_cache(maxsize=1)
 def load_backbone(model: str, compute: Compute) -> Backbone:
     """The model with this hub id, in this diffusers folder or in this .safetensors file."""
-    for logging in (diffusers_logging, transformers_logging):
-        logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    diffusers_logging.disable_progress_bar()
-    try:
-        pipeline = _load_pipeline(model, compute.dtype).to(compute.device)
-        config = pipeline.unet.config
-        if config.addition_embed_type or config.in_channels != pipeline.vae.config.latent_channels:
-            raise ValueError("it is not a text-to-image model of the Stable Diffusion 1 or 2 kind")
-        for network in (pipeline.unet, pipeline.vae, pipeline.text_encoder):
-            network.requires_grad_(False)
-        for network in (pipeline.unet, pipeline.vae.encoder, pipeline.vae.decoder, pipeline.text_encoder):
-            clocked(network)
-        pipeline.unet.set_attn_processor(process_attention)
-        return Backbone(pipeline)
-    except Exception as error:  # diffusers, the hub and safetensors share no base class for a bad model.
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")
-        raise VisCtrlError(
-            f"Can't load the diffusion model '{model}': {reason}. Give --model a Stable Diffusion hub id, diffusers "
-            "folder or .safetensors file, or use --preset light, which needs none."
-        ) from error
+    return SHARED.get(Backbone, model, compute)
 
 
-def _load_pipeline(model: str, dtype: torch.dtype) -> Any:
-    path = Path(model).expanduser()
-    options = {"dtype": dtype, "safety_checker": None, "feature_extractor": None, "requires_safety_checker": False}
+def _load_pipeline(path: Path, compute: Compute) -> Any:
+    options = {
+        "dtype": compute.dtype,
+        "safety_checker": None,
+        "feature_extractor": None,
+        "requires_safety_checker": False,
+    }
     if path.is_file():
-        if path.suffix != ".safetensors":
-            raise ValueError("only .safetensors files are read, because other checkpoints can run code")
-        # The file holds only weights. The configs and the tokenizer come from beside it, or else from the hub.
-        config = str(path.parent) if (path.parent / "model_index.json").is_file() else None
-        return StableDiffusionPipeline.from_single_file(str(path), config=config, **options)
-    if not path.exists() and (path.is_absolute() or model.startswith(".") or path.suffix == ".safetensors"):
-        raise ValueError("there is no such file or folder")
-    load = partial(StableDiffusionPipeline.from_pretrained, use_safetensors=True, **options)
-    if path.is_dir():
-        return load(path)
-    with suppress(OSError):
-        return load(model, local_files_only=True)
-    try:
-        # diffusers asks the same with no time limit.
-        model_info(model, timeout=HUB_SECONDS)
-    except Exception as error:
-        raise ValueError("it is not on this machine, and the hub can't be reached or does not give it") from error
-    return load(model)
+        return load_single_file(path, compute, **options)
+    pipeline = StableDiffusionPipeline.from_pretrained(
+        path, variant=weights.variant(path), use_safetensors=True, local_files_only=True, **options
+    )
+    return pipeline.to(compute.device)

@@ -70,7 +70,9 @@ class VisCtrlEditor:
             numbers = [number for number in pending if _is_warm(requests[number]) == warm]
             for first in range(0, len(numbers), size):
                 batch = numbers[first : first + size]
-                for number, result in zip(batch, self._edit_batch([requests[n] for n in batch], warm), strict=True):
+                with self._backbone.held():
+                    edited = self._edit_batch([requests[n] for n in batch], warm)
+                for number, result in zip(batch, edited, strict=True):
                     results[number] = result
         return results
 

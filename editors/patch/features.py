@@ -1,6 +1,6 @@
 """DINOv2 tokens, which say which part of a subject is which."""
 
-from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,28 +12,31 @@ from editors.base import Matte, Picture
 from editors.clock import clocked
 from editors.devices import Compute
 from editors.filters import resize, scaled, size_of
-from editors.hub import imagenet_pixels, loading, pretrained
+from editors.hub import imagenet_pixels, pretrained
+from editors.networks import weights
+from editors.networks.models import SHARED, Network, holding
 
 Tokens = Float32[np.ndarray, "rows columns width"]
 
 
-class Dino:
-    def __init__(self, name: str, compute: Compute) -> None:
+class Dino(Network):
+    source = weights.DINO
+    kept = 2
+
+    def __init__(self, folder: Path, compute: Compute) -> None:
         from transformers import Dinov2Model
 
-        with loading(name, "--tracking.features"):
-            model = pretrained(
-                Dinov2Model, name, dtype=compute.dtype, use_safetensors=True, attn_implementation=for_transformers()
-            )
-        self._model = clocked(model.to(compute.device).eval())
-        self._compute = compute
+        super().__init__(compute)
+        self._model = clocked(pretrained(Dinov2Model, folder, compute, attn_implementation=for_transformers()))
 
+    @holding
     @torch.inference_mode()
     def tokens(self, picture: Picture, count: int) -> Tokens:
         """About `count` unit-length tokens, in a grid of the picture's shape."""
         pixels, grid = self._pixels(picture, count)
         return _as_grid(self._model(pixels).last_hidden_state, grid)
 
+    @holding
     @torch.inference_mode()
     def attention(self, picture: Picture, count: int) -> tuple[Tokens, Matte]:
         """The tokens, and how much the class token attends to each in the last layer."""
@@ -53,13 +56,12 @@ class Dino:
         columns, rows = scaled((width, height), (count / (width * height)) ** 0.5)
         grid = min(max(columns, 4), count // 4), min(max(rows, 4), count // 4)
         side = self._model.config.patch_size
-        return imagenet_pixels(resize(picture, (grid[0] * side, grid[1] * side), cv2.INTER_CUBIC), self._compute), grid
+        return imagenet_pixels(resize(picture, (grid[0] * side, grid[1] * side), cv2.INTER_CUBIC), self.compute), grid
 
 
 def _as_grid(states: torch.Tensor, grid: tuple[int, int]) -> Tokens:
     return torch.nn.functional.normalize(states[0, 1:].float(), dim=-1).view(grid[1], grid[0], -1).cpu().numpy()
 
 
-@lru_cache(maxsize=2)
 def load_dino(name: str, compute: Compute) -> Dino:
-    return Dino(name, compute)
+    return SHARED.get(Dino, name, compute)

@@ -1,8 +1,7 @@
 """SAM 2.1 following one subject from frame to frame, inside a window that moves with it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,6 +9,8 @@ import torch
 from editors.base import Mask
 from editors.devices import Compute
 from editors.filters import resize, size_of
+from editors.networks import weights
+from editors.networks.models import Network
 from multiview.geometry import Box, reframe
 from multiview.subjects.sam import load_sam2, mask_from_logits, sam2_pixels
 from multiview.views import Frame
@@ -21,23 +22,27 @@ _SLOWEST_SHRINKING = 0.96
 """A subject that is going behind something has not become smaller."""
 
 
-@lru_cache(maxsize=1)
-def load_tracker(name: str, side: int, compute: Compute) -> Any:
-    from transformers import Sam2VideoModel
+class Tracker(Network):
+    """The model alone. What it remembers of a subject is in a `Follower`, so that any number may share it."""
 
-    model = load_sam2(Sam2VideoModel, name, side, compute)
-    model.num_maskmem = _MEMORIES
-    return model
+    source = weights.SAM
+
+    def __init__(self, folder: Path, compute: Compute, side: int) -> None:
+        from transformers import Sam2VideoModel
+
+        super().__init__(compute)
+        self.model = load_sam2(Sam2VideoModel, folder, side, compute)
+        self.model.num_maskmem = _MEMORIES
 
 
 class Follower:
     """Keeps every frame that it is shown, so a long clip takes a new one for each segment."""
 
-    def __init__(self, model: Any, known: Sequence[tuple[Frame, Mask]], compute: Compute) -> None:
+    def __init__(self, tracker: Tracker, known: Sequence[tuple[Frame, Mask]], compute: Compute) -> None:
         """`known` are frames with the subject's mask; the last is the nearest to those that follow."""
         from transformers import Sam2VideoInferenceSession
 
-        self._model, self._compute = model, compute
+        self._held, self._model, self._compute = tracker.held, tracker.model, compute
         device = compute.device
         self._session = Sam2VideoInferenceSession(None, None, None, device, device, device, compute.dtype)
         self._subject = self._session.obj_id_to_idx(1)
@@ -75,18 +80,22 @@ class Follower:
         window = self._window
         assert window is not None
         shown = resize(mask[window.slices], (self._model.image_size,) * 2)
-        self._session.add_mask_inputs(self._subject, self._step, torch.from_numpy(shown.astype(np.float32))[None, None])
+        with self._held():
+            given = torch.from_numpy(shown.astype(np.float32))[None, None]
+            self._session.add_mask_inputs(self._subject, self._step, given)
         self._session.obj_with_new_inputs = [1]
         self._look(frame, window)
         self._step += 1
 
     @torch.inference_mode()
     def _look(self, frame: Frame, window: Box) -> Mask:
-        # Features are cached by step, and a step may be looked at again through a wider window.
-        self._session.cache.clear_all()
-        pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
-        logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
-        return reframe(mask_from_logits(logits, window.size), window, Box(0, 0, *size_of(frame)))
+        with self._held():
+            # Features are cached by step, and a step may be looked at again through a wider window.
+            self._session.cache.clear_all()
+            pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
+            logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
+            mask = mask_from_logits(logits, window.size)
+        return reframe(mask, window, Box(0, 0, *size_of(frame)))
 
 
 def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:

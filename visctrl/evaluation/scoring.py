@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from editors.base import Mask, Picture
-from editors.devices import choose_compute
 from editors.errors import VisCtrlError
-from multiview import looks
+from multiview import looks, models
 from multiview.layers import to_frame
 from multiview.run import Progress, Run
 from multiview.settings import Settings
@@ -49,7 +48,7 @@ def evaluate(
     run = Run(Settings(preset="light", device=device), MediaFiles(), progress or Progress())
     pairs = Pairs(source, edited, Path(masks) if masks else None)
     look = read_picture(Path(reference)) if reference else None
-    place = choose_compute(device).device
+    _ = run.compute  # A device that is not there is an error, and no reason to leave out metrics.
     missing = _lacking(len(pairs), bool(reference), bool(masks), prompt, edit_prompt)
 
     def prepared(prefixes: tuple[str, ...], make: Callable[[], Scorer]) -> list[Scorer]:
@@ -60,10 +59,14 @@ def evaluate(
             missing.update(dict.fromkeys(wanted, str(error)))
             return []
 
-    dense = prepared(("lpips", "background"), lambda: _lpips(networks.load_lpips(place)))
+    dense = prepared(("lpips", "background"), lambda: _lpips(models.get(run, networks.Lpips, networks.LPIPS_MODEL)))
     dense += prepared(("warp",), _warp)
-    sparse = prepared(("clip",), lambda: _clip(networks.load_clip(place), look, prompt, edit_prompt))
-    sparse += prepared(("dino",), lambda: _dino(networks.load_dino(place), look, bool(masks), run))
+    sparse = prepared(
+        ("clip",), lambda: _clip(models.get(run, networks.Clip, networks.CLIP_MODEL), look, prompt, edit_prompt)
+    )
+    sparse += prepared(
+        ("dino",), lambda: _dino(models.get(run, networks.Dino, networks.DINO_MODEL), look, bool(masks), run)
+    )
 
     embedded = set(np.linspace(0, len(pairs) - 1, EMBEDDED_VIEWS).round().astype(int).tolist())
     scores = defaultdict(list)

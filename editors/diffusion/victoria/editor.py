@@ -62,11 +62,19 @@ class VictoriaEditor:
 
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
         # One at a time: crops keep their shapes, and a gradient step takes the memory of a whole batch.
-        return [self._edit(request) for request in requests]
+        results = []
+        for request in requests:
+            with self._backbone.held():
+                results.append(self._edit(request))
+        return results
 
-    @torch.no_grad()
     def generate(self, seed: int) -> tuple[Picture, EditResult]:
         """Algorithm 1: a picture of the look's prompt, and its edit."""
+        with self._backbone.held():
+            return self._generate(seed)
+
+    @torch.no_grad()
+    def _generate(self, seed: int) -> tuple[Picture, EditResult]:
         backbone, texts = self._backbone, self._backbone.embed(["", self._look.prompt])
         side, generator = backbone.size // backbone.cell, torch.Generator().manual_seed(seed)
         noise = torch.randn(1, backbone.unet.config.in_channels, side, side, generator=generator).to(backbone.device)

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from editors.devices import choose_compute
-from editors.diffusion import backbone as module
 from editors.diffusion.backbone import load_backbone
 from editors.diffusion.visctrl import VisCtrlEditor
 from editors.errors import VisCtrlError
@@ -56,15 +55,3 @@ def test_pickled_weights_are_never_read(tmp_path):
     torch.save(load_backbone(str(MODEL), CPU).unet.state_dict(), folder / "unet/diffusion_pytorch_model.bin")
     (folder / "unet/diffusion_pytorch_model.safetensors").unlink()
     assert_refused(folder, "safetensors")
-
-
-def test_an_unreachable_hub_is_asked_once_with_a_time_limit(monkeypatch):
-    limits = []
-
-    def unreachable(model, timeout):
-        limits.append(timeout)
-        raise TimeoutError
-
-    monkeypatch.setattr(module, "model_info", unreachable)
-    assert_refused("someone/some-model", "hub can't be reached")
-    assert limits == [module.HUB_SECONDS]

@@ -8,7 +8,6 @@ import skimage.data
 import torch
 from segment_anything import sam_model_registry
 from segment_anything.modeling import ImageEncoderViT
-from transformers import pipelines
 
 from editors.errors import VisCtrlError
 from editors.filters import overlap
@@ -19,7 +18,6 @@ from multiview.selection import select, select_all
 from multiview.settings import Settings
 from multiview.subjects import tracking
 from multiview.subjects.cuts import is_cut, thumbnail
-from multiview.subjects.words import find_box
 from multiview.views import SequenceViews
 from scenes.media.io import open_clip
 from scenes.media.pictures import MediaFiles, list_pictures, read_mask, read_picture, write_png
@@ -69,18 +67,6 @@ def test_a_references_subject_is_found_unaided(data, name):
 def test_words_that_find_nothing_are_an_error(words, message):
     with pytest.raises(VisCtrlError, match=message):
         selected(skimage.data.astronaut(), subject=words, tracking=DETR)
-
-
-def test_an_open_vocabulary_detector_gets_the_phrase_and_its_best_box_is_taken():
-    class Detector:
-        task = "zero-shot-object-detection"
-
-        def __call__(self, picture, candidate_labels, threshold):
-            assert candidate_labels == ["the red car."]
-            return [{"score": n / 9, "box": {"xmin": n, "ymin": 0, "xmax": 9, "ymax": 9}} for n in (3, 7, 5)]
-
-    assert Detector.task in pipelines.SUPPORTED_TASKS
-    assert find_box(np.zeros((9, 9, 3), np.uint8), " The red car. ", Detector()) == (7, 0, 9, 9)
 
 
 def test_an_original_sam_file_is_loaded_and_a_foreign_one_refused(tmp_path, monkeypatch):

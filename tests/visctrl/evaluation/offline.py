@@ -6,7 +6,7 @@ import open_clip
 import pytest
 import torch
 
-from visctrl.evaluation import networks
+from editors.networks.models import unload_models
 
 
 @pytest.fixture(autouse=True)
@@ -18,5 +18,4 @@ def no_downloads(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.hub, "download_url_to_file", unreachable)
     monkeypatch.setattr(open_clip.pretrained, "hf_hub_download", unreachable)
     yield
-    networks.load_clip.cache_clear()
-    networks.load_lpips.cache_clear()
+    unload_models()

@@ -1,126 +1,152 @@
-"""Which models the presets need, and whether they are on this machine."""
+"""Which models a job needs, and whether they can be had. With all on this machine it needs no torch and no network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib.machinery import PathFinder
 from pathlib import Path
 
-from huggingface_hub import model_info, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
-
 from editors.errors import VisCtrlError
-from editors.extras import require_extra
-from multiview import models
-from multiview.run import Progress, Run
-from multiview.settings import Settings
+from editors.extras import has_extra, install_command
+from editors.networks import weights
+from editors.networks.weights import Source, is_path, on_disk
+from multiview.run import Progress
+from multiview.settings import Settings, Subject
+from multiview.subjects.scenery import is_backdrop
+from scenes.media.pictures import MediaFiles, list_pictures
 
-_HUB_SECONDS = 5
+DOWNLOAD_ADVICE = "To fetch models ahead, for use offline, run: visctrl doctor --download"
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
     purpose: str
-    is_present: Callable[[], bool]
-    load: Callable[[Run], object]
-    """The loader that edits use, so that it fetches exactly the files that they will ask for."""
+    source: Source
+
+    def is_present(self) -> bool:
+        if self.source.layout is None:
+            return Path(self.name).is_file()
+        return on_disk(self.name, self.source.layout) is not None
+
+    def why_unobtainable(self) -> str | None:
+        """For a model that is not present."""
+        from editors.networks.download import Unobtainable, plan
+
+        if self.source.layout is None or is_path(self.name):
+            return "there is no such file or folder"
+        try:
+            plan(self.name, self.source.layout, half=True)
+        except Unobtainable as error:
+            return str(error)
+        return None
 
 
-def editing_models(settings: Settings) -> list[Model]:
-    tracking, parser = settings.tracking, settings.victoria.parser
+class Parser(Model):
+    """spaCy's model, which is a Python package or a folder, and so is never fetched."""
 
-    def from_hub(name: str, purpose: str, load: Callable[[Run], object]) -> Model:
-        return Model(name, purpose, lambda: is_on_disk(name), load)
+    def is_present(self) -> bool:
+        return has_extra("text") and (Path(self.name).is_dir() or PathFinder.find_spec(self.name) is not None)
 
-    return [
-        from_hub(tracking.model, "selecting and tracking", models.tracker),
-        from_hub(tracking.features, "light; finding subjects", models.dino),
-        from_hub(tracking.detector, "--subject", models.detector),
-        from_hub(settings.model, "visctrl, paper, victoria", _load_diffusion),
-        Model(parser, "victoria", lambda: Path(parser).is_dir() or find_spec(parser) is not None, _load_parser),
-    ]
+    def why_unobtainable(self) -> str:
+        extra = "" if has_extra("text") else f"{install_command('text')} in a clone of visctrl, and then "
+        return f"it is not installed. Run: {extra}python -m spacy download {self.name}"
 
 
-def metric_models() -> list[Model]:
-    import open_clip
-    import torch
-    from torchvision.models import AlexNet_Weights
-
-    from visctrl.evaluation import networks
-
-    clip = open_clip.get_pretrained_cfg(networks.CLIP_MODEL, networks.CLIP_WEIGHTS)["hf_hub"].rstrip("/")
-    alexnet = Path(torch.hub.get_dir(), "checkpoints", Path(AlexNet_Weights.DEFAULT.url).name)
-    return [
-        Model(
-            clip,
-            "evaluate: CLIP",
-            lambda: _is_cached(clip, "open_clip_model.safetensors"),
-            lambda run: networks.load_clip(run.compute.device),
-        ),
-        Model(
-            "torchvision AlexNet",
-            "evaluate: LPIPS",
-            alexnet.is_file,
-            lambda run: networks.load_lpips(run.compute.device),
-        ),
-    ]
+def editing_models(settings: Settings) -> dict[str, Model]:
+    """Every model that these settings name, by its role."""
+    tracking = settings.tracking
+    sam = Model(tracking.model, "selecting and tracking", weights.SAM)
+    return {
+        "segmenter": Model(str(settings.sam), "selecting", weights.ORIGINAL_SAM) if settings.sam else sam,
+        "tracker": sam,
+        "features": Model(tracking.features, "light; finding subjects", weights.DINO),
+        "detector": Model(tracking.detector, "--subject", weights.DETECTOR),
+        "diffusion": Model(settings.model, "visctrl, paper, victoria", weights.DIFFUSION),
+        "parser": Parser(settings.victoria.parser, "victoria", Source("spaCy model", "")),
+    }
 
 
-def is_on_disk(model: str) -> bool:
-    """Whether this file, folder or hub id has its weights here."""
-    pipeline = ("unet/diffusion_pytorch_model", "vae/diffusion_pytorch_model", "text_encoder/model")
-    if Path(model).expanduser().exists():
-        return True
-    return _is_cached(model, "model.safetensors") or all(_is_cached(model, f"{part}.safetensors") for part in pipeline)
+def require_models(settings: Settings, progress: Progress, *, tracks: bool = False) -> None:
+    """Raise, naming them all, if this job needs models that are not here and can't be fetched.
+
+    `tracks` says that the subject is followed through several views. A model that only some footage calls for, as
+    DINOv2 after a cut, is not demanded.
+    """
+    models = editing_models(settings)
+    absent = {role for role, model in models.items() if not model.is_present()}
+    needed = {role for each in settings.all_subjects() for role in _roles(each, settings, tracks, absent.__contains__)}
+    missing = _require(model for role, model in models.items() if role in needed & absent)
+    if len(missing) > 1:
+        progress.say(f"This job first needs {', '.join(missing)}. Each is downloaded once.")
 
 
 def check_preset(settings: Settings) -> list[str]:
-    """Raise if these settings' models can't be had; otherwise list those that must be downloaded first."""
-    needed = [settings.tracking.model, settings.tracking.features] if settings.editor != "victoria" else []
-    needed += [settings.model] if settings.editor != "patch" else []
-    missing = [model for model in needed if not is_on_disk(model)]
-    for model in missing:
-        if reason := _why_the_hub_refuses(model):
-            advice = "Start visctrl with --model, or use --preset light" if model == settings.model else "Try again"
-            raise VisCtrlError(f"Can't load the model '{model}': {reason}. {advice}.")
-    if settings.editor == "victoria":
-        require_extra("text")
-        from editors.diffusion.victoria.language import load_parser
-
-        load_parser(settings.victoria.parser)
-    return missing
+    """Raise if the models that this preset usually needs can't be had; otherwise list those to be downloaded first."""
+    models = editing_models(settings)
+    finding = [] if settings.editor == "victoria" else ["segmenter", "features"]
+    usual = [models[role] for role in (*finding, *_editor_roles(settings))]
+    return _require(model for model in usual if not model.is_present())
 
 
-def _why_the_hub_refuses(model: str) -> str | None:
-    try:
-        model_info(model, timeout=_HUB_SECONDS)
-    except HFValidationError:
-        return "there is no such file or folder"
-    except Exception as error:
-        return f"it is not on this machine, and the hub does not give it ({type(error).__name__})"
-    return None
+def _require(absent: Iterable[Model]) -> list[str]:
+    """Their names, if all can be fetched."""
+    models = list(dict.fromkeys(absent))
+    # Side by side, so that a dead connection costs one wait.
+    with ThreadPoolExecutor() as pool:
+        reasons = list(pool.map(lambda model: model.why_unobtainable(), models))
+    faults = [model.source.refusal(model.name, why) for model, why in zip(models, reasons, strict=True) if why]
+    if faults:
+        count = [f"This job needs {len(faults)} models that can't be had."] if len(faults) > 1 else []
+        raise VisCtrlError(" ".join([*count, *faults, DOWNLOAD_ADVICE]))
+    return [model.name for model in models]
 
 
-def _is_cached(repository: str, name: str) -> bool:
-    try:
-        return isinstance(try_to_load_from_cache(repository, name), str)
-    except HFValidationError:
-        return False
+def _editor_roles(settings: Settings) -> list[str]:
+    return {"patch": ["features"], "visctrl": ["diffusion"], "victoria": ["diffusion", "parser"]}.get(
+        settings.editor, []
+    )
 
 
-def _load_diffusion(run: Run) -> object:
-    from editors.diffusion.backbone import load_backbone
+def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callable[[str], bool]) -> Iterator[str]:
+    """The models that editing this subject is certain to load."""
+    if not (subject.reference or subject.edit_prompt or subject.keyframe):
+        return  # The job will be refused for that.
+    yield from _selection_roles(subject, settings, tracks)
+    if subject.reference or subject.edit_prompt:
+        # A photo that the user painted is already edited, but a diffusion model is loaded before that is known.
+        if settings.editor != "patch" or tracks or not subject.keyframe:
+            yield from _editor_roles(settings)
+        if len(subject.reference) > 1 and settings.weigh_references:
+            yield "features"
+    # Telling this takes reading the references, so it is skipped where the answer would change nothing.
+    if is_absent("features") or is_absent("segmenter"):
+        yield from _reference_roles(subject)
 
-    return load_backbone(run.settings.model, run.compute)
+
+def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iterator[str]:
+    hints = subject, *subject.corrections
+    if subject.subject and not (subject.box or subject.mask):
+        yield from ("detector", "segmenter")
+    if any((hint.box or hint.point) and not hint.mask for hint in hints):
+        yield "segmenter"
+    if not subject.is_selected:
+        if subject.keyframe or (settings.editor == "victoria" and not subject.invert):
+            return  # The subject may be the whole picture.
+        yield from ("features", "segmenter")
+    if tracks and not (subject.mask and subject.mask.is_dir()):
+        yield "tracker"
 
 
-def _load_parser(run: Run) -> object:
-    from editors.diffusion.victoria.language import load_parser
-
-    return load_parser(run.settings.victoria.parser)
-
-
-def require_models(settings: Settings, progress: Progress) -> None:
-    """Raise if this job needs models that can't be had."""
-    for model in check_preset(settings) if settings.editor != "patch" and settings.reference else []:
-        progress.say(f"{model} will be downloaded.")
+def _reference_roles(subject: Subject) -> Iterator[str]:
+    """A reference with no mask and no transparency has its subject found; scenery, by DINOv2 alone."""
+    files = MediaFiles()
+    # A file that can't be read is reported by the job, in its own words.
+    with suppress(VisCtrlError, OSError):
+        if subject.reference_mask or all(files.picture(path)[1] is not None for path in subject.reference):
+            return
+        yield "features"
+        masks = [] if not subject.mask else list_pictures(subject.mask) if subject.mask.is_dir() else [subject.mask]
+        if subject.invert or not any(is_backdrop(files.mask(path)) for path in masks[:1]):
+            yield "segmenter"

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import torch
 
 from editors.base import Mask
 from editors.filters import pixel_grid, sample
@@ -9,24 +10,27 @@ from multiview.geometry import Box, reframe
 from multiview.views import Frame
 
 SSIM_WINDOW = 11
+_SSIM_PIXELS = 2**18
+"""Of one band of a picture. torchmetrics holds some twenty copies of what it is given."""
 
 
 def ssim(first: Frame, second: Frame) -> float:
     """Wang et al. (2004), Eq. 13: a Gaussian window of sigma 1.5, where it fits whole, averaged over R, G and B."""
+    from torchmetrics.functional.image import structural_similarity_index_measure
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        edge = SSIM_WINDOW // 2
-        return cv2.GaussianBlur(values, (SSIM_WINDOW, SSIM_WINDOW), 1.5)[edge:-edge, edge:-edge]
-
-    scores = []
-    for channel in range(3):
-        x, y = (frame[..., channel] * np.float32(1 / 255) for frame in (first, second))
-        mean_x, mean_y = mean(x), mean(y)
-        product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
-        light = (2 * product + 0.01**2) / (squares + 0.01**2)
-        structure = (2 * (mean(x * y) - product) + 0.03**2) / (mean(x * x + y * y) - squares + 0.03**2)
-        scores.append((light * structure).mean(dtype=np.float64))
-    return float(np.mean(scores))
+    edge, rows = SSIM_WINDOW // 2, max(SSIM_WINDOW, _SSIM_PIXELS // first.shape[1])
+    sums = []
+    for top in range(0, len(first) - 2 * edge, rows):
+        bands = np.stack([frame[top : top + rows + 2 * edge] for frame in (first, second)]) * np.float32(1 / 255)
+        x, y = torch.from_numpy(bands).permute(0, 3, 1, 2).split(1)
+        _, scores = structural_similarity_index_measure(x, y, data_range=1.0, return_full_image=True)
+        # Its rounding takes 0.0002 from flat areas, and what an edit left alone must score 1.
+        window = np.ones((SSIM_WINDOW, SSIM_WINDOW), np.uint8)
+        changed = cv2.dilate((bands[0] != bands[1]).any(-1).view(np.uint8), window)
+        scores = scores.where(torch.from_numpy(changed > 0), 1)
+        # Its own mean takes in the border, which it makes up by mirroring.
+        sums.append(scores[..., edge:-edge, edge:-edge].sum(dtype=torch.float64).item())
+    return sum(sums) / first[edge:-edge, edge:-edge].size
 
 
 def warp_errors(

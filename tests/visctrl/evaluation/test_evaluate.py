@@ -59,7 +59,7 @@ def test_metrics_without_weights_or_inputs_are_listed_with_the_reason(photos):
     assert list(result.metrics) == ["ssim"]
     assert {*result.metrics, *result.unavailable} == set(METRICS)
     for name in ("clip_i_source", "clip_score", "lpips"):
-        assert "can't load" in result.unavailable[name]
+        assert "Can't load" in result.unavailable[name]
         assert "no route" in result.unavailable[name]
     assert result.unavailable["dino_likeness"] == "needs --reference"
     assert result.unavailable["background_lpips"] == "needs --masks"
@@ -115,11 +115,13 @@ def test_a_weights_file_can_not_run_code(photos, tmp_path, monkeypatch):
             return open, (str(tmp_path / "sprung"), "w")
 
     monkeypatch.setattr(torch.hub, "download_url_to_file", lambda url, path, *_, **__: torch.save(Trap(), path))
-    assert "can't load" in evaluate(photos["source"], photos["edited"]).unavailable["lpips"]
+    assert "Can't load" in evaluate(photos["source"], photos["edited"]).unavailable["lpips"]
     assert not (tmp_path / "sprung").exists()
 
 
-def test_ssim_equals_scikit_images():
+@pytest.mark.parametrize("band", [2**18, 96 * 20])
+def test_ssim_equals_scikit_images(band, monkeypatch):
+    monkeypatch.setattr("visctrl.evaluation.pixels._SSIM_PIXELS", band)
     options = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": 2, "data_range": 255}
     for other in (SOURCE, EDITED, SOURCE // 2):
         assert ssim(SOURCE, other) == pytest.approx(structural_similarity(SOURCE, other, **options), abs=1e-4)

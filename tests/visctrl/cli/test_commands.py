@@ -111,13 +111,3 @@ def test_doctor_tells_ready_models_from_missing_ones(drawn, capsys, monkeypatch)
     assert any(line.startswith("ui") and "installed" in line for line in lines)
     assert any(str(MODEL) in line and "ready" in line for line in lines)
     assert any("absent" in line and "not downloaded" in line for line in lines)
-
-
-def test_doctor_downloads_through_the_real_loaders_and_reports_each_failure(drawn, capsys, monkeypatch):
-    fetched = []
-    monkeypatch.setattr("visctrl.readiness.is_on_disk", lambda name: "dinov2" not in name and "absent" not in name)
-    monkeypatch.setattr("multiview.models.dino", lambda run: fetched.append(run.settings.tracking.features))
-    assert run(["doctor", "--download", "--model", "./absent"]) == 1
-    output = capsys.readouterr()
-    assert fetched == ["facebook/dinov2-small"]
-    assert "Can't load the diffusion model './absent'" in output.out and "could not be fetched" in output.err

@@ -11,6 +11,8 @@ from editors.filters import grow, resize, scaled, size_of
 
 WORKING_PIXELS = 4096 * 3072
 """The most of a photo that is selected or edited at once: a 4K frame or a phone's 12 megapixels, as they are."""
+_PHOTO_PIXELS_AN_EDITED_ONE = 12
+"""A pixel takes about 130 bytes in the patch editor, and 11 as part of the photo and its masks."""
 _STRIP_PIXELS = 2**21
 
 
@@ -70,10 +72,11 @@ class Box(NamedTuple):
         return Box(self.x0 - outer.x0, self.y0 - outer.y0, self.x1 - outer.x0, self.y1 - outer.y0)
 
 
-def working_size(size: tuple[int, int]) -> tuple[int, int]:
-    """The size itself, or that shape at `WORKING_PIXELS`."""
-    pixels = math.prod(size)
-    return size if pixels <= WORKING_PIXELS else scaled(size, math.sqrt(WORKING_PIXELS / pixels))
+def working_size(size: tuple[int, int], photo: tuple[int, int] = (0, 0)) -> tuple[int, int]:
+    """The size itself, or that shape at `WORKING_PIXELS`; at fewer, if a larger photo is in memory beside it."""
+    spent = max(0, math.prod(photo) - WORKING_PIXELS) / _PHOTO_PIXELS_AN_EDITED_ONE
+    most, pixels = max(WORKING_PIXELS - spent, WORKING_PIXELS / 3), math.prod(size)
+    return size if pixels <= most else scaled(size, math.sqrt(most / pixels))
 
 
 def reframe(values: np.ndarray, old: Box, new: Box) -> np.ndarray:

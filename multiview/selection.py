@@ -40,8 +40,8 @@ def select_all(views: Views, subject: Subject, run: Run) -> dict[int, Mask]:
             chosen = {index: mask}
         else:
             chosen = {index: _from_hint(views, index, hint, run) for index, hint in hints.items()}
-    has_mask_folder = subject.mask is not None and subject.mask.is_dir()
-    if not has_mask_folder and not any(mask.any() for mask in chosen.values()):
+    has_every_mask = subject.mask is not None and run.files.has_one_per_view(subject.mask)
+    if not has_every_mask and not any(mask.any() for mask in chosen.values()):
         name = next(iter(chosen))
         raise VisCtrlError(f"No subject was found in view {name}. Point it out with --box, --point or --mask.")
     return chosen
@@ -114,17 +114,19 @@ def _box_from_words(frame: Frame, words: str, run: Run) -> tuple[float, ...]:
 
 def _unaided(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
     if subject.keyframe:
-        index, path = subject.keyframe[0]
-        return index, _painted_subject(views.frame(index), path, run)
+        at, path = subject.keyframe[0]
+        index = views.index_of(at)
+        return index, _painted_subject(views, index, path, run)
     index = views.index_of(subject.at)
-    if run.settings.editor == "victoria" and not subject.invert:
+    if run.settings.editor_for(subject).traits.finds_subject and not subject.invert:
         return index, np.ones(views.size(index)[::-1], bool)
     return index, prominent(views.frame(index), run)
 
 
-def _painted_subject(frame: Frame, path: Path, run: Run) -> Mask:
+def _painted_subject(views: Views, index: int, path: Path, run: Run) -> Mask:
     """The object that the user painted over or, if the paint is on no one object, the whole picture."""
-    painted = fitted(run.files.picture(path)[0], size_of(frame), path)
+    frame = views.frame(index)
+    painted = fitted(run.files.picture(path, views)[0], size_of(frame), path)
     region = without_specks(painted_region(frame * np.float32(1 / 255), painted))
     if not region.any():
         raise VisCtrlError(f"{path} is the same as its view. Give --keyframe the version that you painted.")
@@ -137,7 +139,7 @@ def _painted_subject(frame: Frame, path: Path, run: Run) -> Mask:
 
 def _from_hint(views: Views, index: int, hint: Hint, run: Run) -> Mask:
     if hint.mask:
-        path = run.files.matching(hint.mask, views)[index] if hint.mask.is_dir() else hint.mask
+        path = run.files.matching(hint.mask, views)[index] if run.files.has_one_per_view(hint.mask) else hint.mask
         return read_mask(path, views.size(index), run)
     if not (hint.box or hint.point):
         raise VisCtrlError(f"View {index} has only points to exclude. Add a point on the subject or a box around it.")

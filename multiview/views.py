@@ -4,10 +4,9 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
@@ -58,7 +57,7 @@ class Views(ABC):
 
     def working_crop(self, index: int, box: Box) -> Picture:
         """`crop`, which in a photo has at most `WORKING_PIXELS`, so that an editor's memory is bounded."""
-        size = working_size(box.size) if len(self) == 1 else box.size
+        size = working_size(box.size, self.size(index)) if len(self) == 1 else box.size
         if size == box.size:
             return self.crop(index, box)
         narrowed = np.empty((box.size[1], size[0], 3), np.float32)
@@ -97,14 +96,11 @@ def frame_number(name: str | PurePath) -> int | None:
     return int(digits[0]) if digits else None
 
 
-@dataclass(frozen=True)
-class FrameOf:
+class FrameOf(NamedTuple):
     """One frame of a video file, where a picture file could stand."""
 
     path: Path
     number: int
-    fingerprint: str
-    """The clip's, so that a digest of all its frames reads the file once."""
 
     def __str__(self) -> str:
         return f"Frame {self.number} of {self.path}"

@@ -225,8 +225,7 @@ class MediaFiles:
     def every_picture(self, path: Path, views: Views) -> Sequence[PictureFile]:
         """Subfolders count if the views have them, as the cameras of a rig do."""
         if path.is_file():
-            clip = self._clip(path)
-            return [FrameOf(path, number, clip.fingerprint) for number in range(len(clip))]
+            return [FrameOf(path, number) for number in range(len(self._clip(path)))]
         return list_pictures(path, nested=any(len(PurePath(views.name(n)).parts) > 1 for n in range(len(views))))
 
     def matching(self, folder: Path, views: Views) -> Sequence[PictureFile]:

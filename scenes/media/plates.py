@@ -209,7 +209,7 @@ def _rewrite(path: Path, still: Still, original: Path) -> None:
         pixels = _pixels(file, original, still.samples.dtype.name.replace("float32", "float"), spec.nchannels)
         colour = _colour_channels(spec)
         order = (colour * 3)[:3] + [number for number in range(spec.nchannels) if number not in colour]
-        painted = Box.around(still.samples.any(-1))
+        painted = Box.around(np.asarray(still.samples.any(-1)))
         window = data.union(painted.within(Box(-shown.x0, -shown.y0, 0, 0))) if shown != data else data
         pixels = reframe(pixels.take(order, axis=2), data, window)
         visible = window.intersection(shown)
@@ -244,7 +244,7 @@ def _respecified(spec: Any, order: list[int], window: Box) -> Any:
 
 @contextmanager
 def _writing(path: Path, specs: list[Any]) -> Iterator[Any]:
-    output = oiio.ImageOutput.create(str(path))
+    output: Any = oiio.ImageOutput.create(str(path))
     if not output.open(str(path), specs if len(specs) > 1 else specs[0]):
         raise _unwritable(path, output.geterror())
     try:

@@ -59,4 +59,6 @@ def converted(values: np.ndarray, source: str, target: str) -> np.ndarray:
     import OpenImageIO
 
     picture = OpenImageIO.ImageBuf(np.ascontiguousarray(values, np.float32))
-    return OpenImageIO.ImageBufAlgo.colorconvert(picture, source, target, False, colorconfig=_CONFIG).get_pixels()
+    result = OpenImageIO.ImageBufAlgo.colorconvert(picture, source, target, False, colorconfig=_CONFIG)
+    assert not result.has_error, result.geterror()
+    return np.asarray(result.get_pixels())

@@ -29,14 +29,15 @@ def test_a_working_crop_laid_back_lands_where_it_was(x0, y0, x1, y1):
     crop = SequenceViews([PHOTO]).working_crop(0, box)
     assert crop[..., 0].size <= 1240
     laid = composite(np.zeros_like(PHOTO), Layer(box, crop, np.ones(crop.shape[:2], np.float32)))
-    inside = box.padded(-4).slices
+    inside = box.padded(-6).slices
     assert np.abs(laid[inside].astype(int) - PHOTO[inside]).max() <= 1
     laid[box.slices] = 0
     assert not laid.any()
 
 
 def test_small_crops_and_a_clips_frames_keep_their_size():
-    assert SequenceViews([PHOTO]).working_crop(0, Box(0, 0, 40, 30)).shape == (30, 40, 3)
+    assert SequenceViews([PHOTO]).working_crop(0, Box(0, 0, 20, 20)).shape == (20, 20, 3)
+    assert SequenceViews([PHOTO[:30, :40]]).working_crop(0, Box(0, 0, 40, 30)).shape == (30, 40, 3)
     assert SequenceViews([PHOTO] * 2).working_crop(0, Box(0, 0, 120, 90)).shape == PHOTO.shape
 
 

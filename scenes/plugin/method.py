@@ -1,19 +1,13 @@
 """The `visctrl` method of ns-train. Every ns-* command imports this, so the editors are imported only when used."""
 
 import torch
-from nerfstudio.engine.trainer import TrainerConfig
 from nerfstudio.plugins.types import MethodSpecification
 
-from scenes.plugin.datamanager import VisCtrlDataManagerConfig
-from scenes.plugin.schedule import RETRAINING_SHARE, default_steps
-from scenes.plugin.training import trainer_config
+from scenes.plugin.checkpoints.allowlist import NUMBERS
+from scenes.plugin.datamanager import method_config
 
-
-def method_config() -> TrainerConfig:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    steps = default_steps(device)
-    return trainer_config(VisCtrlDataManagerConfig(), device.type, steps + steps // RETRAINING_SHARE)
-
+# The package's one global change, in the one module that only nerfstudio imports: its commands call torch.load bare.
+torch.serialization.add_safe_globals(NUMBERS)
 
 specification = MethodSpecification(
     method_config(), "splatfacto, on any device, with a subject given the look of a reference photo as it trains."

@@ -11,6 +11,7 @@ import torch
 import yaml
 
 from editors.errors import VisCtrlError
+from scenes.plugin.checkpoints.allowlist import load_plain
 from scenes.plugin.model import from_parameters
 from scenes.plugin.schedule import FULL_STEPS
 from scenes.splats.camera import Similarity
@@ -31,7 +32,7 @@ def read_run(path: Path) -> TrainedRun:
     """The latest checkpoint of a run, given by its folder, a folder above it, its config.yml or the checkpoint."""
     checkpoint = path if path.suffix == ".ckpt" else _latest_checkpoint(path)
     try:
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)["pipeline"]
+        state = load_plain(checkpoint)["pipeline"]
         values = {name.rpartition(".")[2]: value for name, value in state.items() if ".gauss_params." in name}
         splats = from_parameters({name: values[name].float() for name in NAMES})
     except pickle.UnpicklingError:
@@ -69,7 +70,7 @@ def _latest_checkpoint(path: Path) -> Path:
 
 def write_run(folder: Path, final: PurePath, splats: Splats, space: Similarity) -> None:
     """A run of the `visctrl` method, for when `folder` has become `final` and lies beside its dataset."""
-    from scenes.plugin.method import method_config
+    from scenes.plugin.datamanager import method_config
 
     config: Any = method_config()
     config.data = config.pipeline.datamanager.data = final.parent / "dataset"

@@ -1,0 +1,1 @@
+"""What checkpoints hold besides Gaussians: the flags of their edit, and numpy's numbers."""

@@ -12,17 +12,19 @@ from nerfstudio.configs.dataparser_configs import AnnotatedDataParserUnion
 from nerfstudio.data.datamanagers.full_images_datamanager import FullImageDatamanager, FullImageDatamanagerConfig
 from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.engine.callbacks import TrainingCallback, TrainingCallbackLocation
+from nerfstudio.engine.trainer import TrainerConfig
 from nerfstudio.models.splatfacto import SplatfactoModel
 
 from editors.errors import VisCtrlError
 from multiview.geometry import Box
 from multiview.layers import Layer, to_frame
-from multiview.settings import Settings
-from multiview.store import digest
+from scenes.plugin.checkpoints.record import Record, is_same_edit, record_of
 from scenes.plugin.dataparser import CaptureDataParserConfig, capture_from, plugin_run
 from scenes.plugin.model import PortableSplatfacto, gaussians_of, nerfstudio_cameras
-from scenes.plugin.options import EditOptions, settings_from
-from scenes.plugin.schedule import RETRAINING_SHARE, Phase
+from scenes.plugin.options import EditOptions, flags_of, settings_from
+from scenes.plugin.schedule import RETRAINING_SHARE, Phase, default_device, default_steps
+from scenes.plugin.training import trainer_config
+from scenes.splats.toolkit import announce_fallback, why_no_gsplat
 
 if TYPE_CHECKING:
     from scenes.capture.shots import Capture, Shot
@@ -39,12 +41,18 @@ class VisCtrlDataManagerConfig(EditOptions, FullImageDatamanagerConfig):
     """After how many steps of this run to edit. By default at once from a checkpoint, else after five sixths."""
 
 
+def method_config() -> TrainerConfig:
+    device = default_device()
+    steps = default_steps(device)
+    return trainer_config(VisCtrlDataManagerConfig(), device.type, steps + steps // RETRAINING_SHARE)
+
+
 class VisCtrlDataManager(FullImageDatamanager):
     config: VisCtrlDataManagerConfig
 
     def __init__(self, config: VisCtrlDataManagerConfig, *args: Any, **options: Any) -> None:
         self._layers: dict[str, dict[str, torch.Tensor]] = {}
-        self._edited_with = ""
+        self._edited_with: Record = ""
         super().__init__(config, *args, **options)
         self.train_cameras = self.train_dataset.cameras
 
@@ -93,10 +101,8 @@ class VisCtrlDataManager(FullImageDatamanager):
 
         if not isinstance(model, SplatfactoModel):
             raise VisCtrlError("VisCtrlDataManager carries edits over Gaussians. Use it with a splatfacto model.")
-        settings = settings_from(self.config)
         first, steps = trainer._start_step, trainer.config.max_num_iterations
-        has_look = any(each.reference or each.edit_prompt or each.keyframe for each in settings.all_subjects())
-        is_done = bool(self._edited_with) and (not has_look or self._edited_with == _key_of(settings))
+        is_done = self._is_edited()
         wait = (
             self.config.edit_at
             if self.config.edit_at is not None
@@ -108,31 +114,42 @@ class VisCtrlDataManager(FullImageDatamanager):
             if not 0 <= wait < steps:
                 raise VisCtrlError(f"Editing after {wait} of {steps} steps would never happen. Lower edit-at.")
             if first and not wait and not self._edited_with:
-                line_up(self.capture, gaussians_of(model).map(torch.Tensor.detach), [Similarity()], "the checkpoint")
-            check_edit(self.capture, plugin_run(settings))
+                line_up(self.capture, gaussians_of(model).map(torch.Tensor.detach), [[Similarity()]], "the checkpoint")
+            check_edit(self.capture, plugin_run(settings_from(self.config)))
+        # Training on the CPU needs a reason only where a missing tool chose it.
+        lacks_tools = torch.cuda.is_available() and why_no_gsplat()
+        announce_fallback(torch.device("cuda") if lacks_tools else model.device, plugin_run().progress.say)
         start = first if is_done else first + wait
 
         def before_step(step: int) -> None:
             if step == start and not is_done:
-                self.edit(model, settings)
+                self.edit(model)
             if step in (first, start) and isinstance(model, PortableSplatfacto):
                 model.follow(Phase(start, first + steps - start, True) if step == start else Phase(0, start))
 
         return [TrainingCallback([TrainingCallbackLocation.BEFORE_TRAIN_ITERATION], before_step)]
 
+    def _is_edited(self) -> bool:
+        """Whether the checkpoint holds the edit that the flags ask for, or an edit while they ask for none."""
+        if not self._edited_with:
+            return False
+        return is_same_edit(self._edited_with, flags_of(self.config)) or not any(
+            each.reference or each.edit_prompt or each.keyframe for each in settings_from(self.config).all_subjects()
+        )
+
     @torch.no_grad()
-    def edit(self, model: SplatfactoModel, settings: Settings) -> None:
+    def edit(self, model: SplatfactoModel) -> None:
         """Swap edited views in. A model that can is also told to train only the subject, from a good start."""
         from scenes.editing.refit import prepare
         from scenes.editing.views import edit_capture
 
-        run, splats = plugin_run(settings), gaussians_of(model).map(torch.Tensor.detach)
+        run, splats = plugin_run(settings_from(self.config)), gaussians_of(model).map(torch.Tensor.detach)
         if isinstance(model, PortableSplatfacto) and model.frozen is not None:
             splats = splats.joined([splats, model.frozen])
         edits = edit_capture(self.capture, splats, run)
         layers = {shot.name: edits[index].layer for index, shot in enumerate(self.capture.shots)}
         packed = {name: _packed(layer) for name, layer in layers.items() if layer}
-        self.set_extra_state({"layers": packed, "edited_with": _key_of(settings)})
+        self.set_extra_state({"layers": packed, "edited_with": record_of(flags_of(self.config))})
         if isinstance(model, PortableSplatfacto):
             downscale = self.train_dataset.shots[0].camera.size[0] / self.train_dataset.cameras.width[0].item()
             start = prepare(self.capture, splats, edits, run, downscale)
@@ -165,10 +182,6 @@ class _EditedDataset(InputDataset):
         trusted = self.shots[image_idx].trusted(self._pinholes[image_idx].size)
         mask = {} if trusted is None else {"mask": torch.from_numpy(trusted)[..., None]}
         return {"image_idx": image_idx, "image": image} | mask
-
-
-def _key_of(settings: Settings) -> str:
-    return digest((settings, settings.all_subjects()))
 
 
 def _packed(layer: Layer) -> dict[str, torch.Tensor]:

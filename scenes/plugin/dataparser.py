@@ -28,7 +28,7 @@ class CaptureDataParserConfig(DataParserConfig):
     data: Path = Path()
     """A transforms.json or its folder, a COLMAP model, a folder of photos, or a video."""
     downscale_factor: int | None = None
-    """How much to shrink the views. By default not at all with CUDA, and to about 150,000 pixels without."""
+    """How much to shrink the views. By default to a side of 1600 with CUDA, and to about 150,000 pixels without."""
     train_split_fraction: float = 0.9
     """The share of the views to train on; the rest are held out."""
 
@@ -48,13 +48,13 @@ class CaptureDataParser(DataParser):
         from scenes.capture.seeds import seed_points
         from scenes.editing.reconstruct import default_downscale
         from scenes.plugin.model import nerfstudio_cameras
+        from scenes.plugin.schedule import default_device
 
         capture = self.capture
         train, held_out = get_train_eval_split_fraction(list(capture.shots), self.config.train_split_fraction)
         # A small capture has no tenth to hold out, and nerfstudio needs something to evaluate on.
         shots = [capture.shots[index] for index in (train if split == "train" or not len(held_out) else held_out)]
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        factor = self.config.downscale_factor or default_downscale(capture.shots, device)
+        factor = self.config.downscale_factor or default_downscale(capture.shots, default_device())
         points = seed_points(capture, plugin_run())
         return DataparserOutputs(
             image_filenames=[shot.path for shot in shots],

@@ -20,18 +20,16 @@ from scenes.plugin.schedule import Phase
 from scenes.raster import similarity
 from scenes.raster.harmonics import C0, MAX_DEGREE
 from scenes.splats.camera import Camera, pose_from
-from scenes.splats.gaussians import NAMES, Splats
+from scenes.splats.gaussians import NAMES, Splats, disc_scales
 from scenes.splats.render import Render, render
-
-# nerfstudio's schedulers leave numpy numbers in checkpoints, and torch.load refuses those unless they are listed.
-_scalar = np.float64(0).__reduce__()[0]
-_numbers: list[Any] = [(_scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
-torch.serialization.add_safe_globals([*_numbers, np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType])
+from scenes.splats.toolkit import uses_gsplat
 
 _VIEWER_BACKGROUND = (0.1490, 0.1647, 0.2157)
 _SMALLEST_SIDE = 96
 """Coarse-to-fine training never shrinks a picture below this."""
 _CPU_GAUSSIANS = 150_000
+_CUDA_GAUSSIANS = 3_000_000
+"""With their gradients and Adam's two moments these take 2.8 GB, which leaves a card of 8 GB room to draw them."""
 
 
 @dataclass
@@ -40,9 +38,11 @@ class PortableSplatfactoConfig(SplatfactoModelConfig):
 
     _target: type = field(default_factory=lambda: PortableSplatfacto)
     max_gaussians: int | None = None
-    """Densification stops at this many trained Gaussians. By default: no limit with CUDA, 150,000 without."""
+    """Densification stops at this many trained Gaussians. By default: 3,000,000 with CUDA, 150,000 without."""
     lpips: bool = False
     """Also report LPIPS when evaluating, which downloads AlexNet."""
+    surfels: bool = False
+    """Keep the trained Gaussians flat, as those of 2DGS are."""
 
 
 class PortableSplatfacto(SplatfactoModel):
@@ -131,14 +131,17 @@ class PortableSplatfacto(SplatfactoModel):
 
     def step_post_backward(self, step: int) -> None:
         drawn, live = self._drawn, self.num_points
-        screen = SimpleNamespace(grad=drawn.screen.grad[:, :live], absgrad=drawn.screen.absgrad[:, :live])
+        grad, absgrad = (each[:, :live].to(self.device) for each in (drawn.screen.grad, drawn.screen.absgrad))
+        screen = SimpleNamespace(grad=grad, absgrad=absgrad)
         height, width = drawn.picture.shape[:2]
         info = {"means2d": screen, "radii": drawn.radii[None, :live], "width": width, "height": height}
-        if live >= (self.config.max_gaussians or (np.inf if self.means.is_cuda else _CPU_GAUSSIANS)):
+        if live >= (self.config.max_gaussians or (_CUDA_GAUSSIANS if uses_gsplat(self.device) else _CPU_GAUSSIANS)):
             self.strategy.grow_grad2d = self.strategy.grow_scale2d = np.inf
         own_step = step - self.phase.first + 1
         info |= {"n_cameras": 1, "gaussian_ids": None}
         self.strategy.step_post_backward(self.gauss_params, self.optimizers, self.strategy_state, own_step, info)
+        if self.config.surfels:
+            self.scales.data.copy_(disc_scales(self.scales.data[:, :2]))
 
     def get_outputs(self, camera: Cameras) -> dict[str, Any]:
         """A training camera's metadata may hold an `Example`, whose window and backdrop spare most of the drawing."""

@@ -30,7 +30,8 @@ EditOptions: Any = make_dataclass(
 """Whatever is left at None comes from the preset."""
 
 
-def settings_from(options: Any) -> Settings:
+def flags_of(options: Any) -> dict[str, Any]:
+    """What the user gave, by the names of the settings. A config.yml that predates a setting leaves it at None."""
     values: dict[str, Any] = {}
     for path, _, _ in _settings(Settings):
         if (value := getattr(options, "_".join(path))) is not None:
@@ -38,4 +39,8 @@ def settings_from(options: Any) -> Settings:
             for name in path[:-1]:
                 group = group.setdefault(name, {})
             group[path[-1]] = value
-    return Settings(**values)
+    return values
+
+
+def settings_from(options: Any) -> Settings:
+    return Settings(**flags_of(options))

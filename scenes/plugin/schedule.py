@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from gsplat.strategy import DefaultStrategy
 
+from scenes.splats.toolkit import why_no_gsplat
+
 FULL_STEPS = 30_000
 CPU_STEPS = 2000
 RETRAINING_SHARE = 5
@@ -14,6 +16,11 @@ RETRAINING_SHARE = 5
 _COLOURS_FIRST = 0.08
 """The share of an edit's steps in which only colours move."""
 _NEVER = 10**9
+
+
+def default_device() -> torch.device:
+    """Where nerfstudio's commands train. Each of them asks as it starts, so nothing is compiled to find out."""
+    return torch.device("cuda" if torch.cuda.is_available() and not why_no_gsplat() else "cpu")
 
 
 def default_steps(device: torch.device) -> int:

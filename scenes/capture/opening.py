@@ -50,8 +50,9 @@ def open_capture(path: Path, run: Run) -> Capture:
 
     check(opened, run)
     subjects = run.settings.all_subjects()
-    wanted = [number for each in subjects for number in (*hints_by_view(opened, each), *dict(each.keyframe))]
-    return pose(path, opened, wanted + [opened.index_of(each.at) for each in subjects], run)
+    wanted = [number for each in subjects for number in hints_by_view(opened, each)]
+    wanted += [opened.index_of(at) for each in subjects for at in (each.at, *dict(each.keyframe))]
+    return pose(path, opened, wanted, run)
 
 
 def _open(path: Path, store: Store) -> Capture | Views:

@@ -20,7 +20,7 @@ from scenes.capture.lens import Lens
 from scenes.media.colour import to_bytes
 from scenes.media.pictures import PictureViews, read_mask
 from scenes.media.rasters import Still
-from scenes.media.stills import FORMATS, opened, orientation_of, read_still
+from scenes.media.stills import FORMATS, read_header, read_still
 from scenes.splats.camera import Camera, Matrix, Point, Similarity
 from scenes.splats.paths import tour
 
@@ -55,8 +55,7 @@ class Shot:
 
     def solid(self, size: tuple[int, int]) -> np.ndarray:
         """Where the photo is opaque."""
-        with opened(self.path) as image:
-            has_alpha = image.has_transparency_data
+        has_alpha = read_header(self.path).has_alpha
         return self.picture(size)[..., -1] > 230 if has_alpha else np.ones(size[::-1], bool)
 
     def trusted(self, size: tuple[int, int]) -> np.ndarray | None:
@@ -148,8 +147,7 @@ def _shot(entry: Listed, name: str, number: int) -> Shot:
     path = entry.path
     if not (np.isfinite(entry.axes).all() and np.isfinite(entry.position).all()):
         raise VisCtrlError(f"The camera of {path} has no valid pose. Solve the cameras again, or remove that view.")
-    with opened(path) as image:
-        stored, orientation = image.size, orientation_of(image)
+    stored, orientation, _ = read_header(path)
     # COLMAP and nerfstudio ignore EXIF rotation, so a camera describes the stored pixels unless its shape says not.
     if _is_copy_of(stored, entry.lens.stored) and sum(orientation) % 2 == 0:
         lens = replace(entry.lens, orientation=orientation) if any(orientation) else entry.lens

@@ -58,11 +58,11 @@ class SplatCarrier:
     """Views are numbered as the target's are, and `shots` are in that order."""
 
     def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
-        self._target, self._subject, run = target, target.subject, target.run
+        self._target, self.subject, run = target, target.subject, target.run
         self._pointed_out = {target.anchor, *hints_by_view(target.views, target.subject)}
         self.lifted = lift_masks(splats, shots, target.masks.__getitem__, self._pointed_out, run)
         self.surface = Surface(splats, self.lifted.members, shots, run)
-        self._starts = run.files.matching(self._subject.start_from, target.views) if self._subject.start_from else None
+        self._starts = run.files.matching(self.subject.start_from, target.views) if self.subject.start_from else None
         # Another tool's views show what it added from every side, so none of them is passed over.
         self._every_view = run.settings.every_view or self._starts is not None
         self._apart = differences([shot.camera for shot in shots])
@@ -115,7 +115,7 @@ class SplatCarrier:
         mask = self.mask(index)
         if not self._settled or not mask.any():
             return None
-        box = edit_box(mask, self._subject)
+        box = edit_box(mask, self.subject)
         carried = self._gather(index, box)
         # An editor continues a pattern well into one broad region, and badly into scattered specks.
         served = masked_blur(np.minimum(carried.served, 1), mask[box.slices], np.sqrt(mask.sum()) / 25)
@@ -136,7 +136,7 @@ class SplatCarrier:
         mask, edited = self.mask(index)[box.slices], edit.mask[box.slices]
         # Pixels on the outline are mixed with what lay behind the subject in this view.
         inward = depth(mask | edited)
-        colour = fill(edit.layer.colour, np.maximum(depth(edited) > 2 + self._subject.feather, 0.1 * edited))
+        colour = fill(edit.layer.colour, np.maximum(depth(edited) > 2 + self.subject.feather, 0.1 * edited))
         reliance = np.maximum(ramp(inward, 0, 4 + np.sqrt(mask.sum()) / 40), np.float32(0.3) * (mask | edited))
         if index in self._target.painted:
             reliance *= 2
@@ -154,12 +154,12 @@ class SplatCarrier:
         mask = self.mask(index)
         if not self._settled or not mask.any():
             return ViewEdit(None, mask)
-        box, whole = edit_box(mask, self._subject), Box(0, 0, *self._target.views.size(index))
+        box, whole = edit_box(mask, self.subject), Box(0, 0, *self._target.views.size(index))
         carried = self._gather(index, box)
         region = mask[box.slices] & (carried.edited > 0.5)
-        if self._subject.grow:
-            region |= grow(mask[box.slices], self._subject.grow) & (carried.added > 0.5) & (carried.served > 0.1)
-        layer = matted(box, self._target.views.crop(index, box), carried.colour, region, self._subject.feather)
+        if self.subject.grow:
+            region |= grow(mask[box.slices], self.subject.grow) & (carried.added > 0.5) & (carried.served > 0.1)
+        layer = matted(box, self._target.views.crop(index, box), carried.colour, region, self.subject.feather)
         return ViewEdit(layer, reframe(region, box, whole))
 
     def _gather(self, index: int, box: Box) -> _Carried:

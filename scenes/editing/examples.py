@@ -11,6 +11,7 @@ from editors.filters import depth, fill, grow, ramp
 from multiview.geometry import Box, reframe
 from multiview.layers import Layer, to_frame
 from scenes.capture.shots import Shot
+from scenes.editing.reconstruct import default_downscale
 from scenes.plugin.training import Example
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
@@ -93,5 +94,7 @@ class Overlay:
         return torch.from_numpy(hides).to(frozen.means.device)
 
 
-def affordable_downscale(layer: Layer | None, device: torch.device) -> float:
-    return 1 if layer is None or device.type == "cuda" else math.sqrt(math.prod(layer.box.size) / _CPU_PIXELS)
+def affordable_downscale(shot: Shot, layer: Layer | None, device: torch.device) -> float:
+    if device.type == "cuda":
+        return default_downscale([shot], device)
+    return 1 if layer is None else math.sqrt(math.prod(layer.box.size) / _CPU_PIXELS)

@@ -11,11 +11,11 @@ import torch
 
 from editors.errors import VisCtrlError
 from multiview.run import Run
-from scenes.capture.alignment import line_up
+from scenes.capture.alignment import line_up, with_other_axes
 from scenes.capture.opening import is_splat_file, open_capture
 from scenes.capture.shots import Capture
 from scenes.editing.outputs import write_dataset, write_film, write_masks
-from scenes.editing.reconstruct import reconstruct, splat_device
+from scenes.editing.reconstruct import reconstruct
 from scenes.editing.refit import refit
 from scenes.editing.views import check_edit, edit_capture
 from scenes.media.outputs import atomic_output, check_output
@@ -25,6 +25,7 @@ from scenes.plugin.space import standard_space
 from scenes.splats.camera import Similarity
 from scenes.splats.files import SplatFile, read_splats
 from scenes.splats.gaussians import Splats
+from scenes.splats.toolkit import announce_fallback, raster_device
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class SceneJob:
             for output in filter(None, (self.output, self.save_masks)):
                 check_output(output, [shot.path for shot in capture.shots], self.overwrite)
             check_edit(capture, run)
+            announce_fallback(run.compute.device, run.progress.say)
             folder.mkdir()
             # All work happens in nerfstudio's coordinates, and only what changed is taken back.
             space = standard_space(capture.cameras)
@@ -90,18 +92,19 @@ class SceneJob:
             # nerfstudio's COLMAP parser and ns-process-data turn the world's y-down to z-up first.
             turned = Similarity.from_matrix([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0]])
             candidates.append(turned.then(standard_space(capture.moved(turned).cameras)))
-            return capture.moved(line_up(capture, file.splats(), candidates, self.splats)), file
+            groups = [candidates, with_other_axes(candidates)]
+            return capture.moved(line_up(capture, file.splats(), groups, self.splats)), file
 
     def _edit(
         self, capture: Capture, space: Similarity, file: SplatFile, folder: Path, masks: Path | None, run: Run
     ) -> dict[str, Any]:
-        device, standard = splat_device(run), capture.moved(space)
+        device, standard = raster_device(run.compute.device), capture.moved(space)
         before = file.splats().moved(space).to(device)
         edits = edit_capture(standard, before, run)
         is_given = self.splats or is_splat_file(self.capture)
         steps = self.iterations or default_steps(device)
         steps = steps if self.iterations and is_given else max(1, steps // RETRAINING_SHARE)
-        result = refit(standard, before, edits, run, steps, self.downscale)
+        result = refit(standard, before, edits, run, steps, self.downscale, file.is_flat)
         with run.stage("write"):
             edited = file.replacing(result.replaced.cpu().numpy(), result.live.moved(space.inverse))
             edited.write(folder / "splats.ply")

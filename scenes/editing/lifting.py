@@ -12,6 +12,7 @@ from editors.base import Mask
 from editors.errors import VisCtrlError
 from editors.filters import overlap, size_of
 from multiview.run import Run
+from multiview.store import Arrays
 from scenes.capture.shots import Shot
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import lift, render
@@ -30,6 +31,8 @@ class Lifted:
     """How many of the subject's pixels each Gaussian colours, over all views."""
     doubted: frozenset[int]
     """The views whose mask the others contradict."""
+    key: str
+    """Stands for the Gaussians, their device, the cameras and the masks."""
 
 
 def lift_masks(
@@ -40,7 +43,18 @@ def lift_masks(
     small = {index: _small_mask(shots[index], mask_of(index)) for index in voters}
     # An empty mask may only mean that the tracker lost the subject.
     small = {index: mask for index, mask in small.items() if mask.any()}
+    device = splats.means.device
+    cameras = [(shot.path, repr(shot.lens), shot.camera.from_world) for shot in shots]
+    shelf = run.store.shelf("lift", splats.arrays(), device.type, cameras, small, sorted(certain))
+    # gsplat's atomic adds settle a close vote differently at every run, and all later work would be done again.
+    stored = shelf.fetch("votes", lambda: _vote(splats, shots, small, certain, run))
+    members, weights = (torch.from_numpy(stored[name]).to(device) for name in ("members", "weights"))
+    return Lifted(members, weights, frozenset(stored["doubted"].tolist()), shelf.key)
 
+
+def _vote(
+    splats: Splats, shots: Sequence[Shot], small: dict[int, np.ndarray], certain: Collection[int], run: Run
+) -> Arrays:
     def votes(indices: Iterable[int]) -> Tensor:
         summed = splats.means.new_zeros(len(splats), 4)
         for index in indices:
@@ -64,7 +78,8 @@ def lift_masks(
             "Check the selection with --preview, or give a mask for every view with --mask."
         )
     # What is hidden inside the subject must change with it, or it would show once the surface does.
-    return Lifted(members[nearest_seen(splats, seen)], counted[:, 0], frozenset(doubted))
+    members, weights = members[nearest_seen(splats, seen)].cpu().numpy(), counted[:, 0].cpu().numpy()
+    return {"members": members, "weights": weights, "doubted": np.array(sorted(doubted), int)}
 
 
 def nearest_seen(splats: Splats, seen: Tensor) -> Tensor:

@@ -27,6 +27,7 @@ from scenes.splats.render import photograph
 
 _FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 72, 18, 600
 _SEED_POINTS = 50_000
+_PLATES = ".exr", ".dpx"
 
 
 def write_dataset(folder: Path, capture: Capture, edits: EditedViews, splats: Splats, run: Run) -> None:
@@ -40,6 +41,9 @@ def write_dataset(folder: Path, capture: Capture, edits: EditedViews, splats: Sp
     for index, shot in enumerate(run.counting("write", capture.shots)):
         edit = edits[index]
         still, lens = read_still(shot.path).under(edit.layer), lenses[index]
+        if shot.path.suffix.lower() in _PLATES:
+            # Linear or logarithmic values don't survive 8 bits.
+            still = Still(still.frame(), alpha=None if still.alpha is None else to_bytes(still.alpha))
         masks = {"masks": edit.mask} | ({"valid": read_mask(shot.valid)} if shot.valid else {})
         if not as_taken:
             still = Still.of_channels(shot.lens.undistort(still.channels()), still.space)
@@ -68,7 +72,7 @@ def write_masks(folder: Path, capture: Capture, edits: EditedViews) -> None:
 
 
 def _image_name(shot: Shot) -> str:
-    is_writable = PurePosixPath(shot.name).suffix.lower() in FORMATS.keys() - {".heic", ".heif"}
+    is_writable = PurePosixPath(shot.name).suffix.lower() in FORMATS.keys() - {".heic", ".heif", *_PLATES}
     return shot.name if is_writable else f"{shot.name}.png"
 
 

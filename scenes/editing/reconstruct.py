@@ -12,19 +12,19 @@ from scenes.plugin.model import first_gaussians
 from scenes.plugin.schedule import Phase, default_steps
 from scenes.plugin.training import Example, Training
 from scenes.splats.gaussians import Splats
+from scenes.splats.toolkit import raster_device
 
 CPU_PIXELS = 150_000
 """Without CUDA, views are shrunk by a whole factor until they have no more pixels than this."""
+CUDA_SIDE = 1600
+"""With it, until their longer side is no more than this, which is nerfstudio's limit."""
 
 
-def splat_device(run: Run) -> torch.device:
-    """gsplat needs CUDA; with any other device the Gaussians stay on the CPU."""
-    return run.compute.device if run.compute.device.type == "cuda" else torch.device("cpu")
-
-
-def default_downscale(shots: Sequence[Shot], device: torch.device) -> int:
-    pixels = max(math.prod(shot.camera.size) for shot in shots)
-    return 1 if device.type == "cuda" else math.ceil(math.sqrt(pixels / CPU_PIXELS))
+def default_downscale(shots: Sequence[Shot], device: torch.device) -> float:
+    sizes = [shot.camera.size for shot in shots]
+    if device.type == "cuda":
+        return max(1, max(map(max, sizes)) / CUDA_SIDE)
+    return math.ceil(math.sqrt(max(map(math.prod, sizes)) / CPU_PIXELS))
 
 
 def example_of(shot: Shot, downscale: float) -> Example:
@@ -34,7 +34,7 @@ def example_of(shot: Shot, downscale: float) -> Example:
 
 def reconstruct(capture: Capture, run: Run, steps: int | None = None, downscale: float | None = None) -> Splats:
     """Gaussians fitted to a capture that is in nerfstudio's coordinates. Finished or not, the work is stored."""
-    device = splat_device(run)
+    device = raster_device(run.compute.device)
     steps, downscale = steps or default_steps(device), downscale or default_downscale(capture.shots, device)
     shelf = run.store.shelf("train", capture.fingerprint, steps, float(downscale), run.settings.seed, device.type)
 

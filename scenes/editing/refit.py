@@ -12,6 +12,7 @@ from torch import Tensor
 from editors.filters import grow, resize
 from multiview.geometry import Box, reframe
 from multiview.run import Run
+from multiview.store import Arrays
 from scenes.capture.shots import Capture
 from scenes.editing.examples import Overlay, affordable_downscale
 from scenes.editing.lifting import SEEN, nearest_seen
@@ -38,31 +39,36 @@ class Refit:
     """Which of the scene's Gaussians `live` takes the place of."""
     live: Splats
     overlays: dict[int, Overlay]
+    key: str = ""
+    """Stands for all that this was made from."""
 
 
-def refit(capture: Capture, splats: Splats, edits: EditedViews, run: Run, steps: int, downscale: float | None) -> Refit:
-    """The subject's Gaussians after training on the edited views."""
+def refit(
+    capture: Capture, splats: Splats, edits: EditedViews, run: Run, steps: int, downscale: float | None, flat: bool
+) -> Refit:
+    """The subject's Gaussians after training on the edited views; `flat` keeps them surfels."""
     with run.stage("bake"):
         start = prepare(capture, splats, edits, run, downscale)
     if not len(start.live):
         return start
-    inputs = start.live.arrays(), splats.arrays(), edits.fingerprint, steps, downscale, run.settings.seed
-    shelf = run.store.shelf("refit", inputs)
+    device = splats.means.device
+    shelf = run.store.shelf("refit", start.key, start.replaced.cpu().numpy(), steps, flat, run.settings.seed)
 
     def train() -> Splats:
         subject, frozen = splats[start.replaced], splats[~start.replaced]
         with run.stage("bake"):
             overlays = run.counting("bake", start.overlays.items())
             examples = [overlay.example(subject, frozen, index in edits.keys) for index, overlay in overlays]
-        options = {"max_gaussians": None if splats.means.is_cuda else int(1.2 * len(start.live)) + 1000}
+        most = None if device.type == "cuda" else int(1.2 * len(start.live)) + 1000
+        options = {"max_gaussians": most, "surfels": flat}
         return Training("retrain", examples, Phase(0, steps, True), start.live, frozen, options).run(shelf, run)
 
     with run.stage("retrain"):
         trained = Splats.from_arrays(shelf.fetch("splats", lambda: train().arrays()))
-    return replace(start, live=trained.to(splats.means.device))
+    return replace(start, live=trained.to(device))
 
 
-def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, downscale: float | None = None) -> Refit:
+def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, downscale: float | None) -> Refit:
     """Everything before training: the subject's Gaussians are split until they can hold its pattern, and recoloured."""
     members = torch.stack([each.members for each in edits.subjects]).any(dim=0)
     centre = splats.means[members].nanmedian(dim=0).values.cpu().numpy()
@@ -71,7 +77,24 @@ def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, down
     keys = keys[:: len(keys) // (_COLOUR_VIEWS + 1) + 1]
     if not keys:
         return Refit(torch.zeros_like(members), splats[:0], {})
-    guides = [overlays[index] for index in keys]
+    device = splats.means.device
+    looks = [(each.key, each.subject.strength, each.subject.grow) for each in edits.subjects]
+    shelf = run.store.shelf("bake", capture.fingerprint, edits.fingerprint, edits.keys, looks, downscale)
+
+    def make() -> Arrays:
+        replaced, live = _start(capture, splats, edits, members, centre, {index: overlays[index] for index in keys})
+        return live.arrays() | {"replaced": replaced.cpu().numpy()}
+
+    # Stored, and keyed by its inputs alone: gsplat's atomic adds give other last digits at every run.
+    stored = shelf.fetch("start", make)
+    replaced, live = torch.from_numpy(stored["replaced"]).to(device), Splats.from_arrays(stored).to(device)
+    return Refit(replaced, live, overlays, shelf.key)
+
+
+def _start(
+    capture: Capture, splats: Splats, edits: EditedViews, members: Tensor, centre: np.ndarray, views: dict[int, Overlay]
+) -> tuple[Tensor, Splats]:
+    keys, guides = list(views), list(views.values())
     replaced = members & _under_the_edit(splats, guides)
     subject, frozen = splats[replaced], splats[~replaced]
     pixel = float(np.median([_pixel_size(guide.camera, centre) for guide in guides]))
@@ -82,9 +105,7 @@ def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, down
     live = replace(live, features_rest=live.features_rest * (1 - max(e.subject.strength for e in edits.subjects)))
     sprouts = [_sprouts(capture, edits, each, keys, pixel) for each in edits.subjects if each.subject.grow]
     live = Splats.joined([live, *(each.with_degree(live.degree).to(live.means.device) for each in sprouts)])
-    return Refit(
-        replaced, _recoloured(live, frozen, [guide.example(subject, frozen, True) for guide in guides]), overlays
-    )
+    return replaced, _recoloured(live, frozen, [guide.example(subject, frozen, True) for guide in guides])
 
 
 def _pixel_size(camera: Camera, at: np.ndarray) -> float:
@@ -99,7 +120,9 @@ def _overlays(
     overlays, grow_by = {}, max(each.subject.grow for each in edits.subjects)
     for index, shot in enumerate(capture.shots):
         layer = edits[index].layer
-        factor = max(downscale or affordable_downscale(layer, device), finest / _pixel_size(shot.camera, centre), 1)
+        factor = max(
+            downscale or affordable_downscale(shot, layer, device), finest / _pixel_size(shot.camera, centre), 1
+        )
         if overlay := Overlay.of(shot, layer, factor, grow_by):
             overlays[index] = overlay
     return overlays

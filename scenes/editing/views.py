@@ -13,15 +13,15 @@ from torch import Tensor
 from editors.errors import VisCtrlError
 from multiview import pipeline
 from multiview.editing import pack_edit, unpack_edit
-from multiview.layers import ViewEdit, together
-from multiview.run import Files, Run
+from multiview.layers import Layer, ViewEdit, together
+from multiview.run import Run
 from multiview.settings import Hint, Subject
 from multiview.store import Shelf, digest
 from multiview.views import Views
 from scenes.capture.shots import Capture
 from scenes.editing.carrier import SplatCarrier
 from scenes.editing.surface import Surface
-from scenes.media.pictures import PictureViews, list_pictures
+from scenes.media.pictures import MediaFiles, PictureViews
 from scenes.splats.gaussians import Splats
 
 
@@ -32,6 +32,8 @@ class EditedSubject:
     weights: Tensor
     surface: Surface
     """Its views are numbered along the capture's path."""
+    key: str
+    """Stands for what `members` and `weights` were found from."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def check_edit(capture: Capture, run: Run) -> None:
     with views.lent_to(run):
         for subject in run.settings.all_subjects():
             pipeline.prepare(views, views.renumbered(subject), run)
-            if subject.mask and subject.mask.is_dir():
+            if subject.mask and _has_every_mask(subject):
                 masks = map(run.files.mask, run.files.matching(subject.mask, views))
                 if not any((mask ^ subject.invert).any() for mask in masks):
                     raise VisCtrlError(f"The masks in {subject.mask} show the subject in no view. Check them.")
@@ -67,15 +69,33 @@ def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
         carriers: Any = [pipeline.edit_subject(views, views.renumbered(each), run, make_carrier) for each in subjects]
     keys = list(dict.fromkeys(capture.path[key] for carrier in carriers for key in carrier.plan()))
     run.key_views = {capture.shots[key].number for key in keys}
+    # Whatever of its strength a subject's editor was not given is a dissolve.
+    opacities = [each.strength if c.subject.strength == 1 else 1 for each, c in zip(subjects, carriers, strict=True)]
     shelf, digests = run.store.scratch(), []
     with run.stage("carry"):
         for place, index in enumerate(run.counting("carry", capture.path)):
-            merged = together([carrier.carry(place) for carrier in carriers])
+            merged = together(
+                [_covering(c.carry(place), share, views, place) for c, share in zip(carriers, opacities, strict=True)]
+            )
             shelf.put(index, packed := pack_edit(merged))
             digests.append(digest(packed))
     pairs = zip(subjects, carriers, strict=True)
-    edited = [EditedSubject(each, c.lifted.members, c.lifted.weights, c.surface) for each, c in pairs]
+    edited = [EditedSubject(each, c.lifted.members, c.lifted.weights, c.surface, c.lifted.key) for each, c in pairs]
     return EditedViews(edited, keys, digest(digests), shelf)
+
+
+def _covering(edit: ViewEdit, opacity: float, views: Views, index: int) -> ViewEdit:
+    """The same picture, with a dissolve moved from alpha into colour: refitting reads alpha as where the edit is."""
+    layer = edit.layer
+    if layer is None or opacity in (0, 1):
+        return edit
+    source = views.crop(index, layer.box)
+    colour = source + np.float32(opacity) * (layer.colour - source)
+    return ViewEdit(Layer(layer.box, colour, np.minimum(layer.alpha / np.float32(opacity), 1)), edit.mask)
+
+
+def _has_every_mask(hint: Hint) -> bool:
+    return hint.mask is not None and MediaFiles().has_one_per_view(hint.mask)
 
 
 class _Tour(PictureViews):
@@ -92,7 +112,7 @@ class _Tour(PictureViews):
         return subject.model_copy(update=changes)
 
     def _place_of(self, hint: Hint) -> int:
-        exact = bool(hint.box or hint.point or hint.exclude or (hint.mask and not hint.mask.is_dir()))
+        exact = bool(hint.box or hint.point or hint.exclude or (hint.mask and not _has_every_mask(hint)))
         return self._place(hint.at, exact)
 
     def _place(self, at: int | str, exact: bool) -> int:
@@ -114,16 +134,19 @@ class _Tour(PictureViews):
 
 
 class _TourFiles:
-    def __init__(self, files: Files, tour: _Tour) -> None:
-        self.picture, self.mask, self._files, self._tour = files.picture, files.mask, files, tour
+    def __init__(self, files: Any, tour: _Tour) -> None:
+        self._files, self._tour = files, tour
 
-    def matching(self, folder: Path, views: Views) -> list[Path]:
-        shots = self._tour.shots
-        if len(list_pictures(folder)) == len(shots) < len(self._tour.source):
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._files, name)
+
+    def matching(self, folder: Path, _: Views) -> list[Any]:
+        shots, source = self._tour.shots, self._tour.source
+        if len(self._files.every_picture(folder, source)) == len(shots) < len(source):
             # Masks that were saved from this capture leave out the views that have no camera.
             posed = sorted(shots, key=lambda shot: shot.number)
             paths = self._files.matching(folder, PictureViews([s.path for s in posed], [s.name for s in posed]))
             by_number = {shot.number: path for shot, path in zip(posed, paths, strict=True)}
         else:
-            by_number = dict(enumerate(self._files.matching(folder, self._tour.source)))
+            by_number = dict(enumerate(self._files.matching(folder, source)))
         return [by_number[shot.number] for shot in shots]

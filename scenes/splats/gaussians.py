@@ -30,7 +30,7 @@ class Splats:
     """Logits."""
 
     @classmethod
-    def round(cls, means: Tensor, sizes: Tensor, colours: Tensor, opacity: float, degree: int = 0) -> "Splats":
+    def round(cls, means: Tensor, sizes: Tensor, colours: Tensor, opacity: float) -> "Splats":
         """Spheres with these deviations and plain colours."""
         count = len(means)
         return cls(
@@ -38,7 +38,7 @@ class Splats:
             scales=sizes.log()[:, None].repeat(1, 3),
             quats=means.new_tensor([1, 0, 0, 0]).repeat(count, 1),
             features_dc=(colours - 0.5) / C0,
-            features_rest=means.new_zeros(count, (degree + 1) ** 2 - 1, 3),
+            features_rest=means.new_zeros(count, 0, 3),
             opacities=means.new_full((count, 1), opacity).logit(),
         )
 

@@ -1,4 +1,4 @@
-"""Rendering Gaussians: with gsplat where they are on a CUDA device, with the numba rasteriser otherwise."""
+"""Rendering Gaussians: with gsplat on a CUDA device where it works, with the numba rasteriser otherwise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from scenes.raster.harmonics import MAX_DEGREE
 from scenes.raster.project import DEPTH, VALUES, Eye
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
+from scenes.splats.toolkit import uses_gsplat
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,12 @@ def render(
     window, means = window or Box(0, 0, *camera.size), parts[0].means
     if not any(map(len, parts)):
         return Render(means.new_zeros(*window.size[::-1], 5), means.new_zeros(0, dtype=torch.int32), None)
-    return (with_gsplat if means.is_cuda else _with_numba)(parts, camera, window, values, degree, antialiased)
+    if uses_gsplat(means.device):
+        return with_gsplat(parts, camera, window, values, degree, antialiased)
+    # ns-eval and ns-viewer put a model on the GPU whether or not gsplat works there.
+    parts, values = [part.to("cpu") for part in parts], None if values is None else values.cpu()
+    drawn = _with_numba(parts, camera, window, values, degree, antialiased)
+    return Render(drawn.picture.to(means.device), drawn.radii.to(means.device), drawn.screen)
 
 
 def photograph(splats: Splats, camera: Camera, background: float = 0.0) -> Frame:

@@ -54,13 +54,16 @@ def uses_gsplat(device: "torch.device") -> bool:
     return device.type == "cuda" and gsplat_fault(device) is None
 
 
-def raster_device(device: "torch.device", say: Callable[[str], None]) -> "torch.device":
+def raster_device(device: "torch.device") -> "torch.device":
     """Where to keep Gaussians, given where the networks run."""
     import torch
 
+    return device if uses_gsplat(device) else torch.device("cpu")
+
+
+def announce_fallback(device: "torch.device", say: Callable[[str], None]) -> None:
     if device.type == "cuda" and (fault := gsplat_fault(device)):
         say(f"{fault} Until then Gaussians are drawn on the CPU, and only the networks use the GPU.")
-    return device if uses_gsplat(device) else torch.device("cpu")
 
 
 @cache

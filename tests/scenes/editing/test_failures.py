@@ -17,6 +17,7 @@ from scenes.media.pictures import list_pictures, write_png
 from scenes.plugin.space import standard_space
 from scenes.splats.camera import Similarity
 from scenes.splats.files import SplatFile, read_splats
+from scenes.splats.render import lift
 from tests.scenes import synthetic
 
 
@@ -120,6 +121,53 @@ def test_a_trained_scene_is_kept_when_the_edit_fails(edit, tmp_path):
     assert "train" not in second.first_steps
     assert (tmp_path / "out/original.ply").read_bytes() == kept
     assert not (tmp_path / "out.original.ply").exists()
+
+
+def test_retraining_resumes_although_sums_vary_as_they_do_on_a_gpu(edit, tmp_path, monkeypatch):
+    def unordered_lift(*given):
+        summed = lift(*given)
+        return summed * (1 + 1e-6 * torch.from_numpy(generator.standard_normal(summed.shape, np.float32)))
+
+    generator = np.random.default_rng(0)
+    for module in ("lifting", "refit"):
+        monkeypatch.setattr(f"scenes.editing.{module}.lift", unordered_lift)
+    monkeypatch.setenv("VISCTRL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("scenes.plugin.training._LEAST_BETWEEN_SAVES", 4)
+    edit(iterations=10)
+    first = (tmp_path / "out/splats.ply").read_bytes()
+
+    def spoil_and_rerun(*names):
+        for name in names:
+            [entry] = (tmp_path / "cache").rglob(f"refit-*/{name}.npz")
+            entry.write_bytes(entry.read_bytes()[:5000] + bytes(4096) + entry.read_bytes()[9096:])
+        edit(iterations=10, overwrite=True, progress=(stages := Stages()))
+        assert (tmp_path / "out/splats.ply").read_bytes() == first
+        return stages.first_steps["retrain"]
+
+    assert spoil_and_rerun("splats") == 9
+    assert spoil_and_rerun("splats", "state") == 0
+
+
+def test_a_job_leaves_torchs_allowlist_and_logging_as_they_were(tmp_path):
+    code = f"""
+import logging, pathlib, sys, numpy, torch
+before = logging.root.level, list(logging.root.handlers)
+import scenes.editing.job
+from scenes.plugin.runs import read_run, write_run
+from scenes.splats.camera import Similarity
+from tests.scenes.synthetic import SUBJECT
+folder = pathlib.Path({str(tmp_path)!r})
+write_run(folder, folder, SUBJECT, Similarity())
+state = torch.load(checkpoint := next(folder.rglob("*.ckpt")))
+torch.save(state | {{"schedulers": numpy.float64(1)}}, checkpoint)
+assert len(read_run(folder).splats) == len(SUBJECT)
+assert numpy.dtype not in torch.serialization.get_safe_globals()
+assert (logging.root.level, logging.root.handlers) == before
+assert "pycolmap" not in sys.modules
+import scenes.plugin.method
+assert torch.load(checkpoint)["schedulers"] == 1
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3], check=True)
 
 
 KILLED_JOB = """

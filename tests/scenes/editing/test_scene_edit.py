@@ -1,11 +1,14 @@
 import json
 import shutil
+from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 import torch
 import yaml
+from numpy.lib.recfunctions import drop_fields
+from scipy.spatial.transform import Rotation
 
 from editors.filters import grow, overlap
 from multiview.geometry import Box
@@ -144,6 +147,52 @@ def test_invert_leaves_the_subjects_gaussians_alone(edit, capture, tmp_path):
 def test_no_strength_changes_nothing(edit, capture, tmp_path):
     edit(strength=0)
     assert (tmp_path / "out/splats.ply").read_bytes() == (capture / "splats.ply").read_bytes()
+
+
+def test_half_strength_takes_a_painted_view_half_way(edit, capture, tmp_path):
+    painted = Splats.joined([SUBJECT, REST]).map(torch.clone)
+    painted.features_dc[: len(SUBJECT)] = torch.tensor([-1.5, -1.5, 1.5])
+    write_png(tmp_path / "painted.png", photograph(painted, CAMERAS[3], 0.5))
+    edit(keyframe=[(3, tmp_path / "painted.png")], reference=None, preset="light", strength=0.5)
+    for camera, got in (
+        (CAMERAS[4], frames_in(tmp_path / "out/dataset/images")[4]),
+        (NEW_VIEWS[1], view_of(tmp_path / "out/splats.ply", NEW_VIEWS[1])),
+    ):
+        middle = ~grow(subject_share(camera) < 0.9, 5)
+        ends = view_of(capture / "splats.ply", camera), photograph(painted, camera, 0.5)
+        assert np.abs(got[middle].mean(axis=0) - np.mean(ends, axis=0)[middle].mean(axis=0)).max() < 12
+
+
+def test_surfels_in_other_axes_are_edited_and_stay_so(edit, tmp_path):
+    turns = Rotation.from_quat(
+        [Rotation.align_vectors([out], [[0, 0, 1]])[0].as_quat() for out in SUBJECT.means.numpy() - synthetic.CENTRE]
+    )
+    discs = replace(SUBJECT, quats=torch.tensor(np.roll(turns.as_quat(), 1, axis=1)).float())
+    flip = Similarity(np.diag([1.0, -1, -1]))
+    rows = SplatFile.of(Splats.joined([discs, REST]).moved(flip)).rows
+    SplatFile(drop_fields(rows, "scale_2", usemask=False)).write(tmp_path / "surfels.ply")
+    edit(splats=tmp_path / "surfels.ply")
+    after = read_splats(tmp_path / "out/splats.ply")
+    assert after.names == read_splats(tmp_path / "surfels.ply").names
+    SplatFile.of(after.splats().moved(flip)).write(tmp_path / "back.ply")
+    assert blue_share(tmp_path / "back.ply") > 0.95
+
+
+def test_a_rigs_saved_masks_are_read_back(edit, capture, tmp_path):
+    def into_a_rig(content):
+        for index, frame in enumerate(content["frames"]):
+            name = f"{['left', 'right'][index // 6]}/{index % 6}.png"
+            for kind in ("images", "masks"):
+                (capture / kind / name).parent.mkdir(exist_ok=True)
+                (capture / kind / f"{index:03d}.png").rename(capture / kind / name)
+            frame["file_path"] = f"images/{name}"
+
+    synthetic.change_transforms(capture, into_a_rig)
+    edit(strength=0, save_masks=tmp_path / "saved")
+    edit(output=tmp_path / "again", strength=0, mask=tmp_path / "saved")
+    for true in (capture / "masks").rglob("*.png"):
+        again = tmp_path / "again/dataset/masks" / true.relative_to(capture / "masks")
+        assert overlap(read_mask(again), read_mask(true)) > 0.93
 
 
 def test_an_object_drawn_by_another_tool_gets_gaussians_of_its_own(edit, capture, tmp_path):

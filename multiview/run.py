@@ -16,7 +16,7 @@ from editors.networks import hardware
 from editors.networks.models import SHARED, Models
 from multiview.settings import Settings
 from multiview.store import Store
-from multiview.views import Views
+from multiview.views import PictureFile, Views
 
 if TYPE_CHECKING:
     from editors.devices import Compute
@@ -29,13 +29,16 @@ Spread = Callable[[Sequence[Callable[[], int]]], Iterable[int]]
 class Files(Protocol):
     """Opens the files that settings name; the pipeline itself knows no format."""
 
-    def picture(self, path: Path) -> tuple[Picture, Mask | None]:
-        """An upright sRGB picture, and where it is opaque if parts of it are not."""
+    def picture(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Mask | None]:
+        """An upright sRGB picture, and where it is opaque if parts of it are not. It may be a version of a view."""
 
-    def mask(self, path: Path) -> Mask: ...
+    def mask(self, path: PictureFile) -> Mask: ...
 
-    def matching(self, folder: Path, views: Views) -> list[Path]:
-        """The folder's picture for each view: by name, or else in natural order."""
+    def has_one_per_view(self, path: Path) -> bool:
+        """Whether this is a folder, a pattern or a clip, and not a single picture."""
+
+    def matching(self, folder: Path, views: Views) -> Sequence[PictureFile]:
+        """Its picture for each view: by name, or else in natural order."""
 
 
 class Progress:

@@ -9,9 +9,9 @@ from typing import Any
 from editors.base import Mask
 from editors.errors import VisCtrlError
 from editors.filters import resize, scaled, size_of
-from multiview.views import Frame, Views
+from multiview.views import Frame, PictureFile, Views
 from scenes.media.io import open_clip, open_photo
-from scenes.media.pictures import MediaFiles, PictureViews, list_pictures, read_mask
+from scenes.media.pictures import MediaFiles, PictureViews, list_pictures
 from scenes.media.stills import FORMATS
 
 Source = str | PathLike[str] | Sequence[Any] | Views
@@ -37,17 +37,21 @@ class Pair:
 class Pairs:
     def __init__(self, source: Source, edited: Source, masks: Path | None) -> None:
         self._source, self._edited = _open(source), _open(edited)
+        self._files = files = MediaFiles()
         if isinstance(edited, str | PathLike) and Path(edited).is_dir():
-            self._edited = PictureViews(MediaFiles().matching(Path(edited), self._source))
+            renders = files.matching(Path(edited), self._source)
+            self._edited = PictureViews([each for each in renders if isinstance(each, Path)])
         if len(self._source) != len(self._edited):
             raise VisCtrlError(
                 f"The source has {len(self)} views and the edit {len(self._edited)}. Give an edit of this source."
             )
-        self._masks = None
-        if masks and (masks.is_dir() or len(self) == 1):
-            self._masks = MediaFiles().matching(masks, self._source) if masks.is_dir() else [masks]
+        self._masks: Sequence[PictureFile] = ()
+        if masks and files.has_one_per_view(masks):
+            self._masks = files.matching(masks, self._source)
+        elif masks and len(self) == 1:
+            self._masks = [masks]
         elif masks:
-            raise VisCtrlError(f"{masks} is no folder. Give --masks a folder with a mask for every view.")
+            raise VisCtrlError(f"{masks} is no folder or clip. Give --masks one with a mask for every view.")
         # Faults that every view shares are found before any model is loaded.
         next(iter(self))
 
@@ -56,7 +60,7 @@ class Pairs:
 
     def __iter__(self) -> Iterator[Pair]:
         for index in range(len(self)):
-            mask = read_mask(self._masks[index]) if self._masks else None
+            mask = self._files.mask(self._masks[index]) if self._masks else None
             pair = Pair(self._source.frame(index), self._edited.frame(index), mask)
             width, height = size_of(pair.source)
             for role, picture in (("edit", pair.edited), ("mask", mask)):

@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from editors import registry
 from editors.errors import VisCtrlError
 from editors.extras import has_extra, install_command
 from editors.networks import weights
 from editors.networks.weights import Source, is_path, on_disk
+from editors.spec import EditorSpec
 from multiview.run import Progress
 from multiview.settings import Settings, Subject
 from multiview.subjects.scenery import is_backdrop
 from scenes.media.pictures import MediaFiles, list_pictures
 
 DOWNLOAD_ADVICE = "To fetch models ahead, for use offline, run: visctrl doctor --download"
+_ROLES = {"tracking.features": "features", "model": "diffusion", "parser": "parser"}
+"""By the setting that names the model in an editor's spec."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,8 @@ def require_models(settings: Settings, progress: Progress, *, tracks: bool = Fal
 def check_preset(settings: Settings) -> list[str]:
     """Raise if the models that this preset usually needs can't be had; otherwise list those to be downloaded first."""
     models = editing_models(settings)
-    finding = [] if settings.editor == "victoria" else ["segmenter", "features"]
-    usual = [models[role] for role in (*finding, *_editor_roles(settings))]
+    finding = [] if settings.spec.traits.finds_subject else ["segmenter", "features"]
+    usual = [models[role] for role in (*finding, *_editor_roles(settings.spec))]
     return _require(model for model in usual if not model.is_present())
 
 
@@ -103,23 +107,22 @@ def _require(absent: Iterable[Model]) -> list[str]:
     return [model.name for model in models]
 
 
-def _editor_roles(settings: Settings) -> list[str]:
-    return {"patch": ["features"], "visctrl": ["diffusion"], "victoria": ["diffusion", "parser"]}.get(
-        settings.editor, []
-    )
+def _editor_roles(spec: EditorSpec) -> list[str]:
+    """Another package's editor loads its models itself."""
+    return [_ROLES[setting] for setting in spec.models] if spec.name in registry.BUILT_IN else []
 
 
 def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callable[[str], bool]) -> Iterator[str]:
     """The models that editing this subject is certain to load."""
-    if not (subject.reference or subject.edit_prompt or subject.keyframe):
+    if settings.only_paintings_guide(subject) and not subject.keyframe:
         return  # The job will be refused for that.
     yield from _selection_roles(subject, settings, tracks)
-    if subject.reference or subject.edit_prompt:
-        # A photo that the user painted is already edited, but a diffusion model is loaded before that is known.
-        if settings.editor != "patch" or tracks or not subject.keyframe:
-            yield from _editor_roles(settings)
-        if len(subject.reference) > 1 and settings.weigh_references:
-            yield "features"
+    spec = settings.editor_for(subject)
+    # Painted views may be all that there is to edit, but a diffusion model is loaded before that is known.
+    if not subject.keyframe or spec.traits.diffuses or (tracks and subject.reference):
+        yield from _editor_roles(spec)
+    if len(subject.reference) > 1 and settings.weigh_references:
+        yield "features"
     # Telling this takes reading the references, so it is skipped where the answer would change nothing.
     if is_absent("features") or is_absent("segmenter"):
         yield from _reference_roles(subject)
@@ -132,10 +135,10 @@ def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iter
     if any((hint.box or hint.point) and not hint.mask for hint in hints):
         yield "segmenter"
     if not subject.is_selected:
-        if subject.keyframe or (settings.editor == "victoria" and not subject.invert):
+        if subject.keyframe or (settings.spec.traits.finds_subject and not subject.invert):
             return  # The subject may be the whole picture.
         yield from ("features", "segmenter")
-    if tracks and not (subject.mask and subject.mask.is_dir()):
+    if tracks and not (subject.mask and MediaFiles().has_one_per_view(subject.mask)):
         yield "tracker"
 
 
@@ -147,6 +150,11 @@ def _reference_roles(subject: Subject) -> Iterator[str]:
         if subject.reference_mask or all(files.picture(path)[1] is not None for path in subject.reference):
             return
         yield "features"
-        masks = [] if not subject.mask else list_pictures(subject.mask) if subject.mask.is_dir() else [subject.mask]
-        if subject.invert or not any(is_backdrop(files.mask(path)) for path in masks[:1]):
+        if subject.invert or not subject.mask or not _may_be_scenery(subject.mask, files):
             yield "segmenter"
+
+
+def _may_be_scenery(mask: Path, files: MediaFiles) -> bool:
+    if mask.is_dir():
+        return is_backdrop(files.mask(list_pictures(mask)[0]))
+    return files.has_one_per_view(mask) or is_backdrop(files.mask(mask))

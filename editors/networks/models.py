@@ -84,7 +84,7 @@ class Models:
 
         if kind.always_float32:
             compute = replace(compute, dtype=torch.float32)
-        key = kind, name, stamp(name), compute, *options
+        key: Key = kind, name, stamp(name), compute, *options
         if network := self._recall(key):
             return network
         with naming_failures(kind.source, name):

@@ -6,8 +6,10 @@ from pathlib import Path
 from editors.errors import VisCtrlError
 from multiview.run import Run
 from multiview.selection import fitted, hints_by_view
-from multiview.settings import MOST_POINTS, Hint, Subject
+from multiview.settings import MOST_POINTS, Hint, Settings, Subject, presets_accepting
 from multiview.views import Views
+
+_FLAGS = {"reference": "--reference PHOTO", "edit_prompt": "--edit-prompt TEXT"}
 
 
 def check(views: Views, run: Run) -> None:
@@ -22,6 +24,8 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
     _check_point_count(views, subject)
     for index, hint in hints_by_view(views, subject).items():
         _check_hint(hint, views.size(index))
+        if hint.mask and not run.files.has_one_per_view(hint.mask):
+            _check_exists(hint.mask, "--mask")
     for path in subject.reference:
         _check_exists(path, "--reference")
     for path in subject.reference_mask:
@@ -35,18 +39,23 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
         fitted(run.files.picture(path)[0], size, path)
     if len({views.index_of(at) for at, _ in subject.keyframe}) < len(subject.keyframe):
         raise VisCtrlError("Two keyframes are for the same view. Give each --keyframe its own number.")
-    if subject.start_from:
+    if subject.start_from and not run.files.has_one_per_view(subject.start_from):
         _check_exists(subject.start_from, "--start-from")
-    _check_look(subject, run.settings.editor)
+    _check_look(subject, run.settings)
 
 
-def _check_look(subject: Subject, editor: str) -> None:
-    if editor == "victoria" and subject.reference:
-        raise VisCtrlError("The victoria preset edits from words. Drop --reference, or use --preset visctrl or light.")
-    if editor != "victoria" and subject.edit_prompt:
-        raise VisCtrlError("Only the victoria preset reads --edit-prompt. Drop it, or drop --reference and --preset.")
-    if not (subject.reference or subject.edit_prompt or subject.keyframe):
-        wanted = "--edit-prompt TEXT" if editor == "victoria" else "--reference PHOTO, --edit-prompt TEXT"
+def _check_look(subject: Subject, settings: Settings) -> None:
+    spec = settings.spec
+    if subject.reference and "reference" not in spec.accepts:
+        fault = "edits from words" if spec.accepts else "reads no reference"
+        others = " or ".join(presets_accepting("reference"))
+        raise VisCtrlError(f"The {spec.name} editor {fault}. Drop --reference, or use --preset {others}.")
+    if subject.edit_prompt and "edit_prompt" not in spec.accepts:
+        readers = " or ".join(presets_accepting("edit_prompt"))
+        raise VisCtrlError(f"Only the {readers} preset reads --edit-prompt. Drop it, or drop --reference and --preset.")
+    if settings.only_paintings_guide(subject) and not subject.keyframe:
+        # Words alone choose their own preset.
+        wanted = ", ".join(_FLAGS[name] for name in dict.fromkeys((*spec.accepts, "edit_prompt")))
         raise VisCtrlError(f"Nothing says what the subject should become. Give {wanted} or --keyframe N PICTURE.")
 
 
@@ -73,8 +82,6 @@ def _check_hint(hint: Hint, size: tuple[int, int]) -> None:
     for x, y in hint.point + hint.exclude:
         if not (0 <= x < width and 0 <= y < height):
             raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give X Y in its pixels.")
-    if hint.mask:
-        _check_exists(hint.mask, "--mask")
 
 
 def _check_exists(path: Path, option: str) -> None:

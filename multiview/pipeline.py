@@ -8,7 +8,7 @@ from typing import TypeVar
 from editors.base import Mask
 from multiview.carrier import Carrier, Faded, MakeCarrier, Target
 from multiview.checks import check, check_subject
-from multiview.editing import SubjectEditor, uses_diffusion
+from multiview.editing import SubjectEditor
 from multiview.every_view import BATCH, EveryView
 from multiview.layers import ViewEdit, together
 from multiview.motion.carrier import MotionCarrier
@@ -57,10 +57,8 @@ def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
     edits = []
     for each in prepared:
         if index in each.selected:
-            mask = each.selected[index] ^ each.subject.invert
-            each.editor.learn_from_paintings(
-                {i: each.selected[i] ^ each.subject.invert for i in each.editor.painted if i in each.selected}
-            )
+            mask = _unfollowed_mask(each, index)
+            each.editor.learn_from_paintings(partial(_unfollowed_mask, each))
             edits += [edit.faded(each.opacity) for edit in each.editor.edit([(index, mask, None)])]
     run.key_views.add(index)
     return index, together(edits)
@@ -79,7 +77,8 @@ class Prepared:
 def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     keyframes = tuple((views.index_of(at), path) for at, path in subject.keyframe)
-    strength, opacity = (subject.strength, 1.0) if uses_diffusion(subject, run.settings) else (1.0, subject.strength)
+    diffuses = run.settings.editor_for(subject).traits.diffuses
+    strength, opacity = (subject.strength, 1.0) if diffuses else (1.0, subject.strength)
     subject = subject.model_copy(update={"keyframe": keyframes, "strength": strength})
     selected = select_all(views, subject, run)
     anchor = next(iter(selected))
@@ -88,14 +87,21 @@ def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) 
     return Prepared(subject, selected, anchor, editor, opacity)
 
 
+def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
+    """The region to edit in a view that the user selected in or painted, found without tracking."""
+    if index in prepared.selected:
+        return prepared.selected[index] ^ prepared.subject.invert
+    return prepared.editor.paintings.region(index)
+
+
 def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
     subject, editor = prepared.subject, prepared.editor
-    if uses_diffusion(subject, run.settings):
+    if editor.spec.traits.diffuses:
         _announce(editor, len(views), run)
     masks = track(views, subject, prepared.selected, run)
-    editor.learn_from_paintings({index: masks[index] for index in editor.painted})
+    editor.learn_from_paintings(masks.__getitem__)
     with run.stage("plan"):
-        painted = tuple(sorted(editor.painted))
+        painted = tuple(sorted(editor.paintings.paths))
         return make_carrier(Target(views, subject, masks, prepared.anchor, painted, run, editor.mends))
 
 

@@ -1,23 +1,29 @@
 """The one settings schema behind YAML, the command line, the page and the nerfstudio plugin."""
 
-import difflib
 import re
 import reprlib
 from collections.abc import Mapping, Sized
+from contextlib import suppress
 from importlib import resources
+from operator import attrgetter
 from pathlib import Path
-from types import GenericAlias, NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
-from pydantic.fields import FieldInfo
 
+from editors import registry
 from editors.errors import VisCtrlError
 from editors.patch.settings import PatchSettings
 from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
+from editors.spec import EditorSpec, Input
+from multiview.fields import explain, flag_type, is_group
 from multiview.yaml_files import read_yaml, with_paths_from
 
+__all__ = ["PRESETS", "Hint", "Settings", "Subject", "explain", "flag_type", "is_group", "read_yaml", "with_paths_from"]
+
 PRESETS = ("visctrl", "paper", "light", "victoria")
+DEFAULT_PRESET = "visctrl"
+PRESET_FOR_WORDS = "victoria"
 MOST_SUBJECTS = 64
 MOST_REFERENCES = 32
 """Each is held in memory, at up to 50 MB."""
@@ -126,12 +132,14 @@ class KeySettings(Schema):
 class Settings(Subject):
     """Everything that decides an edit. Values left out come from the preset."""
 
-    preset: str = "visctrl"
-    """visctrl, paper, light, victoria, or your own YAML file."""
+    preset: str = DEFAULT_PRESET
+    """visctrl, paper, light, victoria, the name of an editor that you installed, or your own YAML file."""
     subjects: Path | tuple[Subject, ...] = ()
     """A YAML file with up to 64 subjects, or with selections and corrections on several views."""
-    editor: Literal["visctrl", "patch", "victoria"] = "visctrl"
-    """The method that edits a view; the preset chooses it."""
+    editor: str = "visctrl"
+    """The method that edits a view: visctrl, patch, victoria or an installed one. The preset chooses it."""
+    option: tuple[tuple[str, Any], ...] = ()
+    """A setting of an editor that you installed: NAME VALUE."""
     every_view: bool = False
     """Edit each view with the editor instead of carrying key views."""
     model: str = "stable-diffusion-v1-5/stable-diffusion-v1-5"
@@ -152,6 +160,11 @@ class Settings(Subject):
     visctrl: VisCtrlSettings = VisCtrlSettings()
     victoria: VictoriaSettings = VictoriaSettings()
 
+    @field_validator("option", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        return list(value.items()) if isinstance(value, Mapping) else value
+
     @field_validator("subjects", mode="before")
     @classmethod
     def _few_enough(cls, value: Any) -> Any:
@@ -161,17 +174,50 @@ class Settings(Subject):
 
     def __init__(self, /, **values: Any) -> None:
         by_text = values.get("edit_prompt") and not values.get("reference")
-        preset = str(values.get("preset", "victoria" if by_text else "visctrl") or "")
+        preset = str(values.get("preset", PRESET_FOR_WORDS if by_text else DEFAULT_PRESET) or "")
         given = _merged({}, values)
         try:
             super().__init__(**_merged(_read_preset(preset), {**given, "preset": preset}))
         except ValidationError as error:
             raise VisCtrlError(explain(error, type(self))) from None
         _mark_as_set(self, given)
+        self.of_editor(self.spec)
+
+    @property
+    def spec(self) -> EditorSpec:
+        """The editor that the preset chose."""
+        return registry.find(self.editor)
+
+    def only_paintings_guide(self, subject: Subject) -> bool:
+        """Whether nothing but its keyframes says what this subject should become."""
+        return bool(self.spec.accepts) and not any(getattr(subject, name) for name in self.spec.accepts)
+
+    def editor_for(self, subject: Subject) -> EditorSpec:
+        return registry.FOR_PAINTINGS if self.only_paintings_guide(subject) else self.spec
+
+    def of_editor(self, spec: EditorSpec) -> Schema:
+        """An editor's own settings: a built-in one's group, or else the options."""
+        if spec.name in registry.BUILT_IN:
+            if self.option and spec is self.spec:
+                raise VisCtrlError(
+                    f"--option is for installed editors. Use --{spec.name}.NAME for this one's settings."
+                )
+            return getattr(self, spec.name)
+        try:
+            return spec.settings(**{name.replace("-", "_"): value for name, value in self.option})
+        except ValidationError as error:
+            names = ", ".join(spec.settings.model_fields) or "none"
+            raise VisCtrlError(f"{explain(error, spec.settings)} The options of {spec.name} are: {names}.") from None
+
+    def models_of(self, spec: EditorSpec) -> list[str]:
+        """The hub ids, files and folders of an editor's models."""
+        own = self.of_editor(spec)
+        names = (attrgetter(name)(own if name in spec.settings.model_fields else self) for name in spec.models)
+        return [str(name) for name in names if name]
 
     def replace(self, **values: Any) -> Self:
         """A checked copy with some values changed. Another preset fills only what was not set before."""
-        return type(self)(**_merged(self.model_dump(exclude_unset=True), values))
+        return type(self)(**_merged(_merged({}, self.model_dump(exclude_unset=True)), values))
 
     def all_subjects(self) -> tuple[Subject, ...]:
         """The job's subjects. What a listed subject leaves out of its look, it takes from these settings."""
@@ -184,48 +230,8 @@ class Settings(Subject):
         return tuple(_inheriting(subject, own) for subject in listed)
 
 
-def is_group(annotation: Any) -> bool:
-    """Whether this is a group of settings, such as `tracking`."""
-    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
-
-
-def flag_type(field: FieldInfo) -> Any:
-    """What a setting's flag takes; None for lists of records, which only YAML can hold."""
-    return _as_typed(field.annotation)
-
-
-def _as_typed(kind: Any) -> Any:
-    if get_origin(kind) is Annotated:
-        return _as_typed(get_args(kind)[0])
-    if get_origin(kind) is tuple:
-        items = tuple(map(_as_typed, get_args(kind)))
-        return None if any(map(is_group, items)) else GenericAlias(tuple, items)
-    if get_origin(kind) in (Union, UnionType):
-        plain = [typed for each in get_args(kind) if each is not NoneType and (typed := _as_typed(each))]
-        # The schema itself tells a number from a name.
-        return str if str in plain else next(iter(plain), None)
-    return kind
-
-
-def explain(error: ValidationError, schema: type[BaseModel]) -> str:
-    """The first fault in one line, with the nearest real name for a misspelt one."""
-    # Each branch of a union reports its own fault; the deepest is the branch that the user meant.
-    fault = max(error.errors(), key=lambda each: len(each["loc"]))
-    place = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
-    if fault["type"] == "too_long":
-        return f"Setting '{'.'.join(place)}' has too many entries. Give at most {fault['ctx']['max_length']}."
-    if fault["type"] != "extra_forbidden":
-        return f"Setting '{'.'.join(place)}' can't be {reprlib.repr(fault['input'])}: {fault['msg'].lower()}."
-    nearest = difflib.get_close_matches(place[-1], _names_in(schema), n=1)
-    fix = f"Did you mean '{nearest[0]}'?" if nearest else "See --help for the settings."
-    return f"There is no setting '{'.'.join(place)}'. {fix}"
-
-
-def _names_in(annotation: Any) -> list[str]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        fields = annotation.model_fields
-        return [*fields, *(name for field in fields.values() for name in _names_in(field.annotation))]
-    return [name for part in get_args(annotation) for name in _names_in(part)]
+def presets_accepting(name: Input) -> list[str]:
+    return [preset for preset in PRESETS if name in registry.find(_read_preset(preset)["editor"]).accepts]
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -233,6 +239,10 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in over.items():
         if isinstance(value, BaseModel):
             value = value.model_dump(exclude_unset=True)
+        if name == "option" and isinstance(value, list | tuple):
+            # Options merge by name, as a group's settings do. The schema refuses what is not pairs.
+            with suppress(TypeError, ValueError):
+                value = dict(value)
         nested = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
         merged[name] = _merged(base[name], value) if nested else value
     return merged
@@ -250,19 +260,24 @@ def _read_preset(name: str) -> dict[str, Any]:
     if name in PRESETS:
         with resources.as_file(resources.files("multiview.presets") / f"{name}.yaml") as shipped:
             return read_yaml(shipped)
-    if not name.strip():
-        raise VisCtrlError(f"The preset is empty. Use {', '.join(PRESETS)} or the path of a YAML file.")
     path = Path(name)
     if not path.is_file():
-        raise VisCtrlError(f"There is no preset '{name}'. Use {', '.join(PRESETS)} or the path of a YAML file.")
+        if name in registry.installed_names():
+            return {"editor": name}
+        fault = f"There is no preset '{name}'" if name.strip() else "The preset is empty"
+        raise VisCtrlError(f"{fault}. Use {', '.join(_preset_names())} or the path of a YAML file.")
     values = read_yaml(path) or {}
     if not isinstance(values, dict):
         raise VisCtrlError(f"{path} must hold settings as 'name: value' lines.")
-    base = values.get("preset", "visctrl")
-    if base not in PRESETS:
+    base = values.get("preset", DEFAULT_PRESET)
+    if base not in PRESETS and base not in registry.installed_names():
         fault = f"builds on preset {reprlib.repr(base)}" if base else "has an empty preset"
-        raise VisCtrlError(f"{path} {fault}. Use one of {', '.join(PRESETS)}.")
-    return _merged(_read_preset(base), with_paths_from(path.parent, values))
+        raise VisCtrlError(f"{path} {fault}. Use one of {', '.join(_preset_names())}.")
+    return _merged(_read_preset(base) if base in PRESETS else {"editor": base}, with_paths_from(path.parent, values))
+
+
+def _preset_names() -> list[str]:
+    return [*PRESETS, *registry.installed_names()]
 
 
 def _read_subjects(path: Path) -> tuple[Subject, ...]:

@@ -54,7 +54,8 @@ def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:
     """Settings read from a file: keys may be spelt as the flags are, and paths are taken from that file's folder."""
     if isinstance(value, dict):
         named = {_as_name(key): item for key, item in value.items()}
-        return {key: with_paths_from(folder, item, key) for key, item in named.items()}
+        # An installed editor's options are its own, whatever their names.
+        return named if name == "option" else {key: with_paths_from(folder, item, key) for key, item in named.items()}
     if name == "keyframe" and isinstance(value, list) and len(value) == 2 and isinstance(value[1], str):
         return [value[0], _path_from(folder, value[1])]
     if isinstance(value, list):
@@ -120,5 +121,7 @@ def _fault(error: Exception) -> str:
     if isinstance(error, ReaderError):
         return f"byte {error.position} is not UTF-8 text. Save the file as UTF-8"
     if isinstance(error, MarkedYAMLError) and error.problem_mark:
-        return f"on line {error.problem_mark.line + 1}, " + ", ".join(filter(None, (error.context, error.problem)))
+        mark, fault = error.problem_mark, ", ".join(filter(None, (error.context, error.problem)))
+        is_pasted = "\N{NO-BREAK SPACE}" in (mark.buffer or "")
+        return f"on line {mark.line + 1}, {fault}" + ". Replace the file's no-break spaces with spaces" * is_pasted
     return " ".join(str(error).split())

@@ -4,8 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from editors.base import EditRequest
     from editors.diffusion.plugin import attention_control
     from editors.errors import VisCtrlError
+    from editors.settings import Schema
+    from editors.spec import EditorSetup, EditorSpec
     from multiview.run import Progress
     from multiview.settings import Settings, Subject
     from visctrl.api import edit_image, edit_video
@@ -13,7 +16,11 @@ if TYPE_CHECKING:
     from visctrl.scene import edit_scene
 
 __all__ = [
+    "EditRequest",
+    "EditorSetup",
+    "EditorSpec",
     "Progress",
+    "Schema",
     "Settings",
     "Subject",
     "VisCtrlError",
@@ -26,7 +33,11 @@ __all__ = [
 
 # Imported on first use, so that `visctrl --help` does not wait for torch.
 _HOMES = {
+    "EditRequest": "editors.base",
+    "EditorSetup": "editors.spec",
+    "EditorSpec": "editors.spec",
     "Progress": "multiview.run",
+    "Schema": "editors.settings",
     "Settings": "multiview.settings",
     "Subject": "multiview.settings",
     "VisCtrlError": "editors.errors",

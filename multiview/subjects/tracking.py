@@ -15,7 +15,7 @@ from multiview.geometry import Box, pack_mask, unpack_mask
 from multiview.run import Run
 from multiview.selection import read_mask
 from multiview.settings import Subject
-from multiview.stage_keys import stage_key
+from multiview.stage_keys import pictures_key, stage_key
 from multiview.store import Shelf, digest
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import to_the_skyline
@@ -55,7 +55,7 @@ def track(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -
 
 
 def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> Masks:
-    if subject.mask and subject.mask.is_dir():
+    if subject.mask and run.files.has_one_per_view(subject.mask):
         paths = run.files.matching(subject.mask, views)
 
         def read(index: int) -> Mask:
@@ -63,7 +63,7 @@ def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], ru
 
         if not any(read(index).any() for index in range(len(views))):
             raise VisCtrlError(f"All masks in {subject.mask} are empty. Paint the subject white in them.")
-        return LazyMasks(digest((paths, selected)), len(views), read)
+        return LazyMasks(digest((pictures_key(paths), selected)), len(views), read)
     if all(mask.all() for mask in selected.values()):
         return LazyMasks("whole", len(views), lambda index: np.ones(views.size(index)[::-1], bool))
     shelf = run.store.shelf("track", views.fingerprint, selected, stage_key("track", run))

@@ -1,5 +1,6 @@
 """Every setting either changes a stage's key, or leaves what the stage makes in an empty cache as it was."""
 
+import pickle
 import shutil
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -17,20 +18,20 @@ from multiview.motion.carrier import MotionCarrier
 from multiview.run import Run
 from multiview.selection import select_all
 from multiview.settings import Settings, Subject, flag_type, is_group
-from multiview.stage_keys import edit_key, stage_key
+from multiview.stage_keys import edit_key, pictures_key, stage_key
 from multiview.store import Store, digest
 from multiview.subjects.tracking import track
-from multiview.views import SequenceViews
+from multiview.views import FrameOf, SequenceViews
 from scenes.media.pictures import MediaFiles, write_png
 from tests.miniature import MODEL
-from tests.multiview.rendered import render
+from tests.multiview.rendered import render, write_masks
 
 CLIP = render(3, scale=0.4)
 VIEWS = SequenceViews(CLIP.frames)
 SELECTED = Subject(box=(7, 27, 65, 69))
 QUICK = {"tracking": {"select_size": 256, "size": 128}, "patch": {"tokens": 64}, "model": str(MODEL)}
-QUICK |= {"visctrl": {"steps": 3, "passes": 2}, "victoria": {"steps": 2}, "device": "cpu", "precision": "float32"}
-RESOLVED = {"preset", "subjects", "editor", "device", "precision"}
+QUICK |= {"visctrl": {"steps": 3, "passes": 1}, "victoria": {"steps": 2}, "device": "cpu", "precision": "float32"}
+RESOLVED = {"preset", "subjects", "editor", "option", "device", "precision"}
 """They count through what they choose, which has tests of its own."""
 
 
@@ -74,7 +75,7 @@ def with_all_that_the_key_omits(settings, key):
 
 
 def stored(root, stage):
-    files = sorted(root.glob(f"{stage}-*/*.npz"))
+    files = sorted(file for file in root.glob(f"{stage}-*/*.npz") if "scratch" not in file.parent.name)
     assert files
     return {file.relative_to(root): digest(dict(np.load(file))) for file in files}
 
@@ -110,9 +111,7 @@ def test_what_a_key_omits_does_not_change_the_stage(stage, followed, tmp_path):
 def test_what_the_key_omits_does_not_change_an_edit(preset, look, tmp_path):
     words = {"prompt": "a red circle", "edit_prompt": "a green circle"}
     settings = Settings(preset=preset, **QUICK, **(words if preset == "victoria" else look))
-    varied = with_all_that_the_key_omits(
-        settings, lambda run: edit_key(run.settings.all_subjects()[0], settings.editor, run)
-    )
+    varied = with_all_that_the_key_omits(settings, lambda run: edit_key(run.settings.all_subjects()[0], run))
     for name, each in (("plain", settings), ("varied", varied)):
         run = Run(each, MediaFiles(), store=Store(tmp_path / name))
         pipeline.SubjectEditor(VIEWS, each.all_subjects()[0], run).edit([(0, CLIP.masks[0], None)])
@@ -125,11 +124,12 @@ def edited(root, **settings):
     return np.array([composite(frame, edit.layer) for frame, edit in zip(VIEWS, edits, strict=True)])
 
 
-def test_unweighed_references_are_not_given_the_weighed_edit(look, followed, monkeypatch):
-    edited(followed, **look)
+def test_unweighed_references_are_not_given_the_weighed_edit(look, followed, tmp_path, monkeypatch):
+    root = shutil.copytree(followed, tmp_path / "work")
+    edited(root, **look)
     seen, edit = [], PatchEditor.edit
     monkeypatch.setattr(PatchEditor, "edit", lambda self, requests: seen.extend(requests) or edit(self, requests))
-    edited(followed, **look, weigh_references=False)
+    edited(root, **look, weigh_references=False)
     assert seen and all(request.weights is None for request in seen)
 
 
@@ -138,7 +138,7 @@ def test_keys_hold_the_device_in_use_and_the_models_files(tmp_path):
         settings = Settings(tracking={"features": str(tmp_path / "dino")}, model=str(tmp_path / "diffusion"))
         run = Run(settings, MediaFiles())
         run.compute_key = compute
-        return digest(stage_key("track", run)), digest(edit_key(SELECTED, settings.editor, run))
+        return digest(stage_key("track", run)), digest(edit_key(Subject(reference=__file__), run))
 
     def changed_by(folder):
         before = key()
@@ -151,23 +151,43 @@ def test_keys_hold_the_device_in_use_and_the_models_files(tmp_path):
     assert changed_by("dino") == [True, True]
 
 
-def test_a_damaged_entry_of_any_stage_is_made_again(stripes, tmp_path):
-    root = tmp_path / "work"
+def test_workers_on_another_device_hand_their_edits_over_and_only_to_their_driver(stripes, tmp_path, monkeypatch):
+    def spread(tasks):
+        yield from (pickle.loads(pickle.dumps(task))() for task in tasks)
+        monkeypatch.setattr(PatchEditor, "edit", lambda *_: pytest.fail("edited here"))
+
+    def job(**more):
+        run = Run(settings, MediaFiles(), store=Store(tmp_path / "work"), **more)
+        run.compute_key = "mps", "float16"
+        return list(pipeline.edit_views(SequenceViews(CLIP.frames[:1]), run))
+
+    masks = write_masks(tmp_path / "masks", CLIP.masks[:1])
+    settings = Settings(preset="light", mask=masks, reference=stripes(), **QUICK)
+    assert job(spread=spread)[0].layer is not None
+    with pytest.raises(pytest.fail.Exception, match="edited here"):
+        job()
+
+
+def test_a_damaged_entry_of_any_stage_is_made_again(stripes, followed, tmp_path):
+    root = shutil.copytree(followed, tmp_path / "work", ignore=shutil.ignore_patterns("plan-*"))
     expected = edited(root, reference=stripes())
-    for pattern in (
-        "select-*/mask",
-        "track-*/1",
-        "track-*/from-1",
-        "plan-*/1",
-        "plan-*/keys",
-        "motion-*/*",
-        "edit-*/*",
+    sound = stored(root, "*")
+    # First the entries that a stage's last entry vouches for, then those last entries.
+    for patterns in (
+        ["select-*/*", "track-*/1", "motion-*/*", "plan-*/1", "edit-*/*"],
+        ["track-*/from-1", "plan-*/keys"],
     ):
-        # Flow is read only to plan.
-        for file in [*root.glob(f"{pattern}.npz"), *(root.glob("plan-*/0.npz") if "motion" in pattern else ())]:
-            sound = dict(np.load(file))
+        for file in (file for pattern in patterns for file in root.glob(f"{pattern}.npz")):
             with file.open("r+b") as opened:
                 opened.seek(file.stat().st_size // 3)
-                opened.write(bytes(min(4096, file.stat().st_size // 3)))
-        assert np.array_equal(edited(root, reference=stripes()), expected), pattern
-        assert digest(dict(np.load(file))) == digest(sound), pattern
+                opened.write(bytes(min(4096, file.stat().st_size // 2)))
+        assert np.array_equal(edited(root, reference=stripes()), expected)
+        assert stored(root, "*") == sound
+
+
+def test_a_matte_video_counts_by_its_content_and_frames(tmp_path):
+    matte = tmp_path / "matte.mov"
+    matte.write_text("one")
+    keys = [digest(pictures_key([FrameOf(matte, number)])) for number in (0, 1)]
+    matte.write_text("two")
+    assert len({*keys, digest(pictures_key([FrameOf(matte, 0)]))}) == 3

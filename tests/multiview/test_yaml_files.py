@@ -80,6 +80,7 @@ def test_keys_may_be_spelt_as_flags_at_any_depth(saved, tmp_path):
         ("- <<: {grow: 1}\n  <<: {grow: 2}", "'<<' is repeated"),
         ("- {reference-mask: a, reference_mask: b}", "'reference_mask' is repeated"),
         ("- point: [1, 2]\n\tgrow: 1", "line 2, a tab indents it"),
+        ("- at:\xa01\n  grow: 2", "no-break spaces"),
         ("- {[1]: 2}", "must be a name"),
         ("- grow: !!int many", "not valid YAML"),
         ("- {grow: 1}\n---\n- {grow: 2}", "single document"),

@@ -23,6 +23,8 @@ _METAVARS = {
     "feather": "PIXELS",
     "strength": "0..1",
     "preset": "NAME_OR_YAML",
+    "editor": "NAME",
+    "option": "NAME VALUE",
     "subjects": "FILE.yaml",
 }
 

@@ -1,0 +1,70 @@
+"""What an editor says of itself. Imports nothing heavy, so that `--help` is quick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from editors.settings import Schema
+
+if TYPE_CHECKING:
+    import torch
+
+    from editors.base import Editor, EditRequest, Look, Picture
+    from editors.diffusion.backbone import Backbone
+    from editors.patch.features import Dino
+
+Input = Literal["reference", "edit_prompt"]
+
+
+class Networks(Protocol):
+    """The job's networks, each loaded when first asked for."""
+
+    def device(self) -> "torch.device": ...
+
+    def dino(self) -> "Dino": ...
+
+    def backbone(self) -> "Backbone": ...
+
+
+@dataclass(frozen=True)
+class EditorSetup:
+    """What an editor is built from, once for each subject. Other packages may rely on `look`, `settings`, `device`."""
+
+    look: "Look"
+    settings: Any
+    """An instance of the spec's `settings`."""
+    networks: Networks
+    record_figures: bool = False
+    from_paintings: bool = False
+    """Whether the look's references are views that the user painted."""
+
+    @property
+    def device(self) -> "torch.device":
+        return self.networks.device()
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Where the pipeline treats a built-in editor specially. No part of the promise to other packages."""
+
+    diffuses: bool = False
+    """It applies the strength itself, can show its attention, and is slow enough to say how long it will take."""
+    finds_subject: bool = False
+    """With no selection it is given the whole picture."""
+    mends: Callable[["Look"], bool] = lambda look: False
+    """Whether it can redraw this look in place where carrying has worn it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditorSpec:
+    """An editor. Another package offers one as an entry point of the same name, in the group `visctrl.editors`."""
+
+    name: str
+    build: Callable[[EditorSetup], "Callable[[EditRequest], Picture] | Editor"]
+    """Gives a function from a request to the edited picture. Heavy imports belong inside it."""
+    settings: type[Schema] = Schema
+    accepts: tuple[Input, ...] = ("reference",)
+    """What may say how the subject should look. A job must give one of these, if there are any."""
+    models: tuple[str, ...] = ()
+    """The settings, its own or the job's, that name its models. Stored edits go stale when those files change."""
+    traits: Traits = Traits()

@@ -1,0 +1,57 @@
+"""A view as an editor's request, and the editor's result as the view's edit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from editors.base import EditRequest, EditResult, Look, Mask
+from editors.filters import grow, resize, size_of
+from multiview.editing.paintings import read_version
+from multiview.editing.weighing import Weigher
+from multiview.geometry import Box, reframe
+from multiview.layers import Layer, ViewEdit
+from multiview.matting import edit_box, matted
+from multiview.run import Run
+from multiview.settings import Subject
+from multiview.views import Views
+
+
+class Crops:
+    """In a very large photo, a request has fewer pixels than its box."""
+
+    def __init__(self, views: Views, subject: Subject, look: Look, run: Run) -> None:
+        self._views, self._subject, self._run = views, subject, run
+        self._weigher = Weigher(look.references, run)
+        self.starts = run.files.matching(subject.start_from, views) if subject.start_from else ()
+
+    def request(self, index: int, mask: Mask, carried: Layer | None, mends: bool) -> tuple[Box, EditRequest]:
+        box = edit_box(mask, self._subject)
+        source = self._views.working_crop(index, box)
+        size, seed = size_of(source), self._run.settings.seed
+        mask, start, settled, worn = resize(mask[box.slices], size), None, None, None
+        if self.starts:
+            start = resize(read_version(self.starts[index], self._views, index, self._run)[box.slices], size)
+        if carried is not None:
+            alpha, colour = (resize(reframe(each, carried.box, box), size) for each in (carried.alpha, carried.colour))
+            start = np.where(alpha[..., None] > 0, colour, source if start is None else start)
+            settled, worn = alpha > 0.5, (alpha > 0.2) & (alpha <= 0.5) & mends
+        return box, EditRequest(
+            source=source,
+            mask=mask,
+            seed=int(np.random.SeedSequence([seed, index]).generate_state(1)[0]),
+            weights=self._weigher.weights(source, mask),
+            start=start,
+            settled=settled,
+            worn=worn,
+            room=grow(mask, self._subject.grow * size[0] / box.size[0]) if self._subject.grow else None,
+            draw_seed=seed,
+        )
+
+    def pasted(self, index: int, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
+        mask = request.mask if result.mask is None else result.mask
+        feather = self._subject.feather * (size_of(mask)[0] / box.size[0])
+        layer = matted(box, request.source, result.picture, mask, feather)
+        if result.spared is not None:
+            layer = replace(layer, alpha=layer.alpha * (1 - result.spared))
+        in_view = reframe(resize(mask, box.size), box, Box(0, 0, *self._views.size(index)))
+        return ViewEdit(layer, in_view, result.spared, result.tones)

@@ -1,0 +1,96 @@
+"""Which views of a subject go to its editor, and the store of what came back."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from editors.base import Editor, Mask
+from multiview.editing.building import build_editor
+from multiview.editing.crops import Crops
+from multiview.editing.packing import pack_edit, unpack_edit
+from multiview.editing.paintings import Paintings
+from multiview.layers import Layer, ViewEdit
+from multiview.looks import load_look
+from multiview.run import Run
+from multiview.settings import Subject
+from multiview.stage_keys import edit_key, pictures_key
+from multiview.store import digest
+from multiview.views import Frame, Views
+
+Job = tuple[int, Mask, Layer | None]
+"""A view's index, its mask, and what is already edited of it."""
+
+
+class SubjectEditor:
+    """Edits views of one subject. Results are stored by their inputs, so nothing is edited twice."""
+
+    def __init__(
+        self,
+        views: Views,
+        subject: Subject,
+        run: Run,
+        shown: tuple[Frame, Mask] | None = None,
+        on_workers: bool = False,
+    ) -> None:
+        """`shown` is as for `load_look`. Workers' edits are kept apart, since their devices may not be this one."""
+        self._subject, self._run = subject, run
+        self.spec = run.settings.editor_for(subject)
+        self.paintings = Paintings(views, subject, run)
+        self._look = load_look(subject, run, shown)
+        self._crops = Crops(views, subject, self._look, run)
+        self._lessons: dict[int, Mask] = {}
+        references = [vars(each) for each in self._look.references]
+        starts = pictures_key(self._crops.starts)
+        self._key = digest((views.fingerprint, references, starts, edit_key(subject, run), on_workers))
+
+    @cached_property
+    def mends(self) -> bool:
+        """Whether worn paint is redrawn. A user's own must stay."""
+        return not self.paintings.paths and self.spec.traits.mends(self._look)
+
+    @cached_property
+    def editor(self) -> Editor:
+        look = self.paintings.look(self._lessons) if self._lessons else self._look
+        return build_editor(self.spec, look, self._run, from_paintings=bool(self._lessons))
+
+    def load(self, long_job: bool) -> None:
+        """Build the editor now if its failure would otherwise come after long work."""
+        if self.spec.traits.diffuses or (long_job and not self._run.settings.only_paintings_guide(self._subject)):
+            _ = self.editor
+
+    def learn_from_paintings(self, mask_of: Callable[[int], Mask]) -> None:
+        """With no other look, what the painted views don't show is made from what they do."""
+        if self._run.settings.only_paintings_guide(self._subject):
+            self._lessons = {index: mask for index in self.paintings.paths if (mask := mask_of(index)).any()}
+            self._key = digest((self._key, self._lessons))
+
+    def edit(self, jobs: Sequence[Job]) -> list[ViewEdit]:
+        """Edit independent views."""
+        with self._run.stage("edit"):
+            shelf = self._run.store.shelf("edit", self._key)
+            names = [_entry_name(*job) for job in jobs]
+            wants_figures = self._run.record_figures and not self._run.figures
+            missing = {name: job for name, job in zip(names, jobs, strict=True) if name not in shelf or wants_figures}
+            for name, edit in zip(missing, self._edit_anew(list(missing.values())), strict=True):
+                shelf.put(name, pack_edit(edit))
+            return [unpack_edit(shelf.get(name)) for name in names]
+
+    def _edit_anew(self, jobs: Sequence[Job]) -> list[ViewEdit]:
+        edits = {index: ViewEdit(None, mask) for index, mask, _ in jobs}
+        requests = {}
+        for index, mask, start in jobs:
+            if mask.any() and index in self.paintings.paths:
+                edits[index] = self.paintings.edit(index, mask)
+            elif mask.any() and self._subject.strength > 0:
+                requests[index] = self._crops.request(index, mask, start, self.mends)
+        if requests:
+            before = self.editor.unet_evaluations
+            results = self.editor.edit([request for _, request in requests.values()])
+            self._run.unet_evaluations += self.editor.unet_evaluations - before
+            for (index, (box, request)), result in zip(requests.items(), results, strict=True):
+                edits[index] = self._crops.pasted(index, box, request, result)
+                self._run.figures = self._run.figures or result.figures
+        return list(edits.values())
+
+
+def _entry_name(index: int, mask: Mask, start: Layer | None) -> str:
+    return f"{index}-{digest((mask, start and (start.box, start.colour, start.alpha)))[:16]}"

@@ -150,6 +150,8 @@ class Settings(Subject):
     """cpu, cuda or mps; by default the best present."""
     precision: Literal["float32", "bfloat16", "float16"] | None = None
     """The networks' precision; by default the best for the device."""
+    colour_space: str | None = None
+    """The colour space of EXR, DPX and other plates, such as ACEScg; by default their tag, or linear for EXR."""
     seed: int = Field(default=0, ge=0)
     """Seeds everything that is drawn at random."""
     weigh_references: bool = True

@@ -24,6 +24,7 @@ _METAVARS = {
     "strength": "0..1",
     "preset": "NAME_OR_YAML",
     "editor": "NAME",
+    "colour_space": "NAME",
     "option": "NAME VALUE",
     "subjects": "FILE.yaml",
 }

@@ -1,4 +1,4 @@
-"""EXR, DPX, TIFF and 16-bit PNG in any layout, through OpenImageIO. Plates return unchanged but for the edit."""
+"""EXR, DPX and TIFF in any layout, through OpenImageIO. Plates return unchanged but for the edit."""
 
 import errno
 import os
@@ -160,9 +160,8 @@ def _tagged_space(spec: Any, kind: str) -> ColourSpace:
         # FFmpeg long marked all that it wrote as linear, so that mark means nothing.
         is_log = spec.getattribute("dpx:Transfer") in ("Logarithmic", "Printing density")
         return ColourSpace.named(FILM_LOG) if is_log else ColourSpace()
-    if (profile := spec.getattribute("ICCProfile")) is not None:
-        return ColourSpace(profile=bytes(profile))
-    return ColourSpace(*(spec.getattribute("CICP") or ())[:2])
+    profile = spec.getattribute("ICCProfile")
+    return ColourSpace(profile=None if profile is None else bytes(profile))
 
 
 def write_plate(path: Path, still: Still, kind: str) -> None:

@@ -51,7 +51,7 @@ _PILLOW_READERS = {
     "BMP": "PIL.BmpImagePlugin:BmpImageFile",
     "GIF": "PIL.GifImagePlugin:GifImageFile",
 }
-_PLATE_KINDS = "EXR", "DPX", "TIFF", "PNG16"
+_PLATE_KINDS = "EXR", "DPX", "TIFF"
 """OpenImageIO reads these. It takes a while to load, so the common kinds stay with Pillow."""
 _PNG_HEADER_END = 33
 _LIMIT_LOCK = threading.Lock()
@@ -145,10 +145,16 @@ def _read_with_pillow(path: Path) -> Still:
             import pillow_heif
 
             channels = np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False))
-            channels = np.dstack([channels] * 3) if channels.ndim == 2 else channels
+        elif picture_kind(path) == "PNG16":
+            # Pillow would cut it to 8 bits, and OpenImageIO's PNG reader fails once decord has loaded its libraries.
+            decoded = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+            if decoded is None:
+                raise damaged_picture(path, "its 16-bit data can't be decoded")
+            channels = _swap_red_and_blue(decoded)
         else:
             mode = "RGBA" if image.has_transparency_data else "RGB"
             channels = np.asarray(image if image.mode == mode else image.convert(mode))
+        channels = np.dstack([channels] * 3) if channels.ndim == 2 else channels
         return Still.of_channels(orientation.apply(channels), space)
 
 

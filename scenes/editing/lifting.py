@@ -78,8 +78,8 @@ def _vote(
             "Check the selection with --preview, or give a mask for every view with --mask."
         )
     # What is hidden inside the subject must change with it, or it would show once the surface does.
-    members, weights = members[nearest_seen(splats, seen)].cpu().numpy(), counted[:, 0].cpu().numpy()
-    return {"members": members, "weights": weights, "doubted": np.array(sorted(doubted), int)}
+    whole, weights = members[nearest_seen(splats, seen)].cpu().numpy(), counted[:, 0].cpu().numpy()
+    return {"members": whole, "weights": weights, "doubted": np.array(sorted(doubted), int)}
 
 
 def nearest_seen(splats: Splats, seen: Tensor) -> Tensor:

@@ -152,7 +152,8 @@ def _subjects(settings: _Settings) -> list[_Subject]:
         records = content.get("subjects", [content]) if isinstance(content, dict) else content
         listed = tuple(map(_Subject.model_validate, records))
     given = [each.model_dump(exclude_unset=True) for each in listed] or [{}]
-    return [_Subject(**shared | ({"reference_mask": ()} if "reference" in own else {}) | own) for own in given]
+    whole = [shared | ({"reference_mask": ()} if "reference" in own else {}) | own for own in given]
+    return list(map(_Subject.model_validate, whole))
 
 
 def _read(path: Path) -> Any:

@@ -40,9 +40,9 @@ test: lint .venv/parser
 	touch $@
 
 # Quick tests that between them call every library whose lowest version differs from the lock's. For Python 3.11.
-QUICK := tests/multiview/test_settings.py tests/visctrl/cli/test_flags.py tests/visctrl/test_dependencies.py \
+QUICK := tests/multiview/test_settings.py tests/visctrl/test_dependencies.py \
 	tests/visctrl/test_api.py::test_a_photo_is_edited_and_reported tests/visctrl/evaluation \
-	tests/scenes/media/test_pictures.py tests/scenes/media/test_plates.py tests/scenes/splats/test_files.py \
+	tests/scenes/media/test_pictures.py tests/scenes/splats/test_files.py \
 	tests/scenes/capture/test_captures.py::test_every_common_colmap_model \
 	tests/scenes/capture/test_captures.py::test_bare_photos_and_videos_are_posed tests/scenes/raster \
 	tests/multiview/subjects/test_detr.py tests/editors/diffusion/test_language.py
@@ -50,7 +50,7 @@ QUICK := tests/multiview/test_settings.py tests/visctrl/cli/test_flags.py tests/
 # pytest would look for the newer packages' plugins inside the older ones.
 test-lowest: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test-lowest: .venv/lowest/installed .venv/parser
-	PYTHONPATH=$(CURDIR)/.venv/lowest NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/numba $(BIN)/pytest $(QUICK)
+	PYTHONPATH=$(CURDIR)/.venv/lowest NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/compiled $(BIN)/pytest $(QUICK)
 
 demo: install
 	$(BIN)/python -m visctrl.examples.demo
@@ -69,10 +69,12 @@ bench: install .venv/parser
 docs: install
 	$(BIN)/python docs/settings_page.py
 
+FOR_CI := $(BIN)/uv pip compile --no-config --python-version 3.11 --python-platform x86_64-manylinux_2_36 --no-header --no-annotate
+
 lock: | .venv/bin/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group demo --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock
-	cp requirements.lock .venv/lowest.txt
-	$(BIN)/python -m tests.lower_bounds | $(BIN)/uv pip compile --quiet - --no-config --python-version 3.11 \
-		--python-platform x86_64-manylinux_2_36 --no-emit-package opencv-python --no-header --no-annotate -o .venv/lowest.txt
-	cut -d' ' -f1 requirements.lock | grep -vxFf - .venv/lowest.txt | grep -v '^#\|^$$' > requirements-lowest.lock
+	$(FOR_CI) requirements.lock --no-deps > .venv/newest.txt
+	cp .venv/newest.txt .venv/lowest.txt
+	$(BIN)/python -m tests.lower_bounds | $(FOR_CI) - --no-emit-package opencv-python -o .venv/lowest.txt > /dev/null
+	grep -vxFf .venv/newest.txt .venv/lowest.txt | grep == > requirements-lowest.lock

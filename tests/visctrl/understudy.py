@@ -2,6 +2,7 @@
 
 An example's options are parsed and checked as written. Then whatever refers to the reader's own footage or hardware
 (coordinates, frame numbers, prompts, the model, the device, a cluster's address) is swapped for the stand-ins' own.
+Every job that an example starts is then held to `promises.py`.
 """
 
 import functools
@@ -12,19 +13,24 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 from PIL import Image
 
+from multiview.geometry import Box
 from multiview.layers import to_frame
 from multiview.settings import Settings
 from scenes.media.io import write_frames
 from scenes.media.stills import FORMATS
 from tests.miniature import MODEL
 from tests.miniature.drawing import GREY, Shape, draw
+from tests.visctrl import promises
+from tests.visctrl.promises import FILMS
 from tests.visctrl.stand_ins import BOX, HEIGHT, SQUARE, WIDTH, centre_of, circle, frame, mask_of
+from visctrl.cli import commands
 
 FRAMES, FPS = 4, 0.5
 HUB_MODEL = Settings.model_fields["model"].default
-FILMS = ".mp4", ".mov", ".mkv", ".webm"
+PART = range(1, 3)
 EDITS = {
     "visctrl.api": ["edit_image", "edit_video"],
     "visctrl.scene": ["edit_scene"],
@@ -43,6 +49,8 @@ QUICK = {
 
 
 def provide_files_named_in(text, folder=Path()):
+    """All but the outputs, which only the example may make."""
+    text = re.sub(r"(output|report|save.\w+)[: =]+\S+", "", text)
     for name in re.findall(r"(?<![\w/~.:-])[\w./-]*\w\.[A-Za-z]\w{2,3}\b", text):
         if Path(name).suffix.lower() in (*FORMATS, *FILMS) and not Path(name).is_absolute() and ".." not in name:
             provide(folder / name)
@@ -56,6 +64,8 @@ def provide(path, picture=frame):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() in FILMS:
         write_frames(map(picture, range(FRAMES)), path, FPS)
+    elif path.suffix.lower() in (".heic", ".heif"):
+        pillow_heif.from_pillow(Image.fromarray(picture(0))).save(path)
     elif path.suffix.lower() in FORMATS:
         Image.fromarray(picture(0)).save(path)
     else:
@@ -64,60 +74,97 @@ def provide(path, picture=frame):
 
 
 def install(monkeypatch, capture):
-    """`capture` gives a small trained scene: its folder, its splat file, and the subject's box in view 0."""
+    """Returns the list to which each job that kept its promises adds its arguments.
+
+    `capture` gives a small trained scene: its folder, its splat file, and the subject's box in view 0.
+    """
+    done = []
     for module, names in EDITS.items():
         for name in names:
-            monkeypatch.setattr(f"{module}.{name}", _on_stand_ins(getattr(import_module(module), name), capture))
+            edit = _on_stand_ins(getattr(import_module(module), name), capture, done)
+            monkeypatch.setattr(f"{module}.{name}", edit)
+            command = commands.COMMANDS[name.removeprefix("edit_")]
+            monkeypatch.setattr(command, "run", commands._calling(edit).run)
     monkeypatch.setattr("scenes.editing.outputs._FILM_FRAMES", 4)
     evaluate = import_module("visctrl.evaluation").evaluate
 
     def evaluate_stand_ins(source, edited, *, masks=None, device=None, **options):
-        for path, picture in ((source, frame), (edited, _painted), (masks, _mask)):
+        reference = options.get("reference")
+        for path, picture in ((source, frame), (edited, _painted), (masks, _mask), (reference, _reference)):
             if isinstance(path, str | Path):
-                provide(path, picture)
-        return evaluate(source, edited, masks=masks, **options)
+                _replaced(Path(path), picture)
+        result = evaluate(source, edited, masks=masks, **options)
+        promises.check_evaluation(result, len(promises.pictures_in(source)), has_reference=bool(reference))
+        done.append({"scores": result.as_json()})
+        return result
 
     monkeypatch.setattr("visctrl.evaluation.evaluate", evaluate_stand_ins)
+    return done
 
 
-def _on_stand_ins(edit, capture):
+def _on_stand_ins(edit, capture, done):
     @functools.wraps(edit)
     def understudy(*positional, **named):
         given = inspect.signature(edit).bind(*positional, **named).arguments
         overrides = given.pop("overrides", {})
         settings = given["settings"].replace(**overrides) if given.get("settings") else Settings(**overrides)
-        given |= {"overwrite": True} | {name: None for name in ("cluster",) if name in given}
-        box = BOX
+        given |= {name: None for name in ("cluster",) if name in given}
+        # A snippet's text does not tell its outputs from its inputs, so this may have been provided.
+        if Path(given["output"]).is_file():
+            Path(given["output"]).unlink()
+        shapes, box = [circle(), SQUARE], BOX
         if "capture" in given:
             given["capture"], splats, box = capture()
             given |= {"splats": splats, "iterations": 2, "downscale": None}
         elif isinstance(given.get("source"), str | Path):
             provide(given["source"])
-        if given.get("start") or given.get("end"):
-            given |= {"start": 1 / FPS, "end": 3 / FPS} | ({"fps": FPS} if Path(given["source"]).is_dir() else {})
+        part = PART if given.get("start") or given.get("end") else None
+        if part:
+            given |= {"start": part.start / FPS, "end": part.stop / FPS}
+            given |= {"fps": FPS} if Path(given["source"]).is_dir() else {}
         if settings.subjects:
-            changes = {"subjects": [dict(each) | _recast(each, box, given) for each in settings.all_subjects()]}
+            cast = zip(settings.all_subjects(), shapes, (box, Box.around(mask_of(SQUARE))), strict=False)
+            changes = {"subjects": [dict(each) | _recast(each, shape, box, given) for each, shape, box in cast]}
         else:
-            changes = _recast(settings, box, given)
-        return edit(**given | {"settings": settings.replace(**QUICK | changes)})
+            changes = _recast(settings, circle(), box, given)
+        given["settings"] = settings.replace(**QUICK | changes)
+        report = edit(**given)
+        _check(edit.__name__, given, report, part)
+        done.append(given)
+        return report
 
     return understudy
 
 
-def _recast(subject, box, given):
+def _check(job, given, report, part):
+    promises.check_report(given, report)
+    if job == "edit_scene":
+        promises.check_scene(given, report)
+    elif job == "generate":
+        promises.check_generated(given["output"])
+    elif job == "sweep":
+        promises.check_sheet(given["output"])
+    else:
+        promises.check_photo_or_clip(given, report, part)
+
+
+def _recast(subject, shape, box, given):
     changes = {"at": 0, "subject": "", "box": None, "point": (), "exclude": (), "corrections": (), "edit_words": ()}
+    changes["grow"] = min(subject.grow, promises.FRINGE // 4)
     if subject.mask:
         changes["mask"] = _replaced(subject.mask, _mask)
     elif subject.point and "capture" not in given:
-        changes |= {"point": [centre_of(circle())], "exclude": [centre_of(SQUARE)] * bool(subject.exclude)}
-    elif subject.is_selected or "capture" in given:
+        other = circle() if shape is SQUARE else SQUARE
+        changes |= {"point": [centre_of(shape)], "exclude": [centre_of(other)] * bool(subject.exclude)}
+    # The miniature has only seen lone shapes, so its attention can't find the one that words name beside another.
+    elif subject.is_selected or "capture" in given or (subject.edit_prompt and "source" in given):
         changes["box"] = box
     if subject.start_from and "capture" in given:
         changes["start_from"] = given["capture"] / "images"
     elif subject.start_from:
         _replaced(subject.start_from, _painted)
     for path in subject.reference:
-        provide(path)
+        _replaced(path, _reference)
     changes["reference_mask"] = [_replaced(path, _mask) for path in subject.reference_mask]
     changes["keyframe"] = [(0, _replaced(path, _painted)) for _, path in subject.keyframe[:1]]
     prompts = {"prompt": "a red circle", "reference_prompt": "a blue circle", "edit_prompt": "a blue circle"}
@@ -135,6 +182,10 @@ def _mask(index):
     return mask_of(circle(index)) * np.uint8(255)
 
 
-def _painted(index):
+def _painted(index, others=(SQUARE,)):
     blue = Shape(**vars(circle(index)) | {"colour": "blue"})
-    return to_frame(draw([blue, SQUARE], GREY, HEIGHT, WIDTH))
+    return to_frame(draw([blue, *others], GREY, HEIGHT, WIDTH))
+
+
+def _reference(index):
+    return _painted(index, others=())

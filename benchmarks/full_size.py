@@ -18,7 +18,8 @@ from transformers import CLIPTextConfig, CLIPTextModel
 
 from editors.devices import choose_compute
 from editors.diffusion.attention import injecting, keys_and_values, recording
-from editors.diffusion.backbone import load_backbone
+from editors.diffusion.backbone import Backbone
+from editors.networks.models import SHARED
 from tests.miniature.architecture import build_pipeline, build_tokenizer
 
 REPEATS = 4
@@ -63,7 +64,7 @@ def time_evaluations(model: str, device: str | None = None, precision: str | Non
             unet(latents, 401, texts).sample.sum().item()
         return (time.perf_counter() - began) / samples
 
-    backbone = load_backbone(model, choose_compute(device, precision))
+    backbone = SHARED.get(Backbone, model, choose_compute(device, precision))
     projections = keys_and_values(block.self_attention for block in backbone.blocks[1:])
     with recording(projections) as features:
         seconds(backbone, nullcontext())
@@ -72,7 +73,7 @@ def time_evaluations(model: str, device: str | None = None, precision: str | Non
     ]
     stock, controlled = map(min, zip(*pairs, strict=True))
     estimate = backbone.seconds_for(1) - backbone.seconds_for(0)
-    backbone = load_backbone(model, choose_compute(device, "float32"))
+    backbone = SHARED.get(Backbone, model, choose_compute(device, "float32"))
     plain = min(seconds(backbone, stock_attention(backbone), samples=2) for _ in range(2))
     return {"stock": stock, "controlled": controlled, "estimate": estimate, "plain": plain}
 

@@ -10,7 +10,8 @@ import tyro
 
 from benchmarks.measure import print_table
 from editors.devices import choose_compute
-from editors.diffusion.backbone import Backbone, load_backbone
+from editors.diffusion.backbone import Backbone
+from editors.networks.models import SHARED
 from tests.miniature import MODEL, experiments
 
 Table = Literal["movement", "sampling", "clip", "text"]
@@ -71,7 +72,7 @@ def text(backbone: Backbone, seeds: range) -> None:
 def main(
     tables: tyro.conf.Positional[tuple[Table, ...]] = ("movement", "sampling", "clip", "text"), seeds: int = 12
 ) -> None:
-    backbone = load_backbone(str(MODEL), choose_compute("cpu", "float32"))
+    backbone = SHARED.get(Backbone, str(MODEL), choose_compute("cpu", "float32"))
     for table in (movement, sampling, clip, text):
         if table.__name__ in tables:
             table(backbone, range(seeds))

@@ -1,7 +1,7 @@
 """The networks that a run needs. Each is imported and loaded when first asked for, and kept for later runs."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from editors.networks.models import Network
 from multiview.run import Run
@@ -14,12 +14,6 @@ if TYPE_CHECKING:
     from multiview.subjects.words import Detector
 
 N = TypeVar("N", bound=Network)
-
-
-def selection_key(run: Run) -> tuple[Any, ...]:
-    """The settings on which a selected or tracked mask depends."""
-    settings = run.settings
-    return settings.tracking, settings.sam, run.compute_key
 
 
 def dino(run: Run) -> "Dino":

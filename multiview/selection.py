@@ -14,6 +14,7 @@ from multiview import models
 from multiview.geometry import Box, pack_mask, reframe, unpack_mask, without_specks, working_size
 from multiview.run import Run
 from multiview.settings import Hint, Subject
+from multiview.stage_keys import stage_key
 from multiview.subjects.scenery import to_the_skyline
 from multiview.views import Frame, PictureFile, Views
 
@@ -98,7 +99,7 @@ def _reduced(frame: Frame) -> Frame:
 
 def _remembered(frame: Frame, question: object, find: Callable[[], Mask], run: Run) -> Mask:
     """`find` may answer at a lower resolution than the frame's."""
-    shelf = run.store.shelf("select", frame, question, models.selection_key(run))
+    shelf = run.store.shelf("select", frame, question, stage_key("select", run))
     return unpack_mask(shelf.fetch("mask", lambda: pack_mask(resize(without_specks(find()), size_of(frame)))))
 
 

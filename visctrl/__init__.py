@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from editors.base import EditRequest
     from editors.diffusion.plugin import attention_control
     from editors.errors import VisCtrlError
+    from editors.networks.models import unload_models
     from editors.settings import Schema
     from editors.spec import EditorSetup, EditorSpec
     from multiview.run import Progress
@@ -29,6 +30,7 @@ __all__ = [
     "edit_scene",
     "edit_video",
     "evaluate",
+    "unload_models",
 ]
 
 # Imported on first use, so that `visctrl --help` does not wait for torch.
@@ -46,6 +48,7 @@ _HOMES = {
     "edit_scene": "visctrl.scene",
     "edit_video": "visctrl.api",
     "evaluate": "visctrl.evaluation",
+    "unload_models": "editors.networks.models",
 }
 
 if not TYPE_CHECKING:

@@ -39,7 +39,7 @@ def edit_image(
 
     job = Job("image", source, arguments)
     with job.run.stage("read"):
-        views = open_photo(Path(source))
+        views = open_photo(Path(source), job.settings.colour_space)
     if job.plan.is_sheet:
         job.write_preview(views)
     else:
@@ -109,14 +109,14 @@ def edit_video(
     job = Job("video", source, arguments)
     run = job.run
     with run.stage("read"):
-        views = open_clip(source, fps=fps, start=start, end=end)
+        views = open_clip(source, fps=fps, start=start, end=end, colour_space=job.settings.colour_space)
     if job.plan.is_sheet:
         job.write_preview(views)
         return job.finish(views=1)
     first = 0
     if isinstance(views, Part):
         first = views.first
-        run.settings = _numbered_within(job.settings, range(first, first + len(views)))
+        run.settings = _numbered_within(job.settings, views.whole, range(first, first + len(views)))
     with spreading(cluster) as run.spread, run.stage("write"):
         write_clip(
             views,
@@ -131,21 +131,19 @@ def edit_video(
     return job.finish(views=len(views), key_views=sorted(first + index for index in run.key_views))
 
 
-def _numbered_within(settings: Settings, part: range) -> Settings:
+def _numbered_within(settings: Settings, whole: Views, part: range) -> Settings:
     """Users count frames from the clip's start, and the pipeline from the start of the part that it edits."""
 
-    def moved(at: int | str) -> int | str:
-        if isinstance(at, str):
-            return at
-        if at not in part:
+    def moved(at: int | str) -> int:
+        if whole.index_of(at) not in part:
             raise VisCtrlError(
                 f"Frame {at} is outside --start and --end, which hold frames {part[0]} to {part[-1]}. "
                 "Use one of those, or a longer part."
             )
-        return at - part.start
+        return whole.index_of(at) - part.start
 
     def renumbered(subject: Subject) -> dict[str, Any]:
-        inside = [hint for hint in subject.corrections if isinstance(hint.at, str) or hint.at in part]
+        inside = [hint for hint in subject.corrections if whole.index_of(hint.at) in part]
         return {
             # The default, 0, stands for the first frame that is edited.
             "at": subject.at and moved(subject.at),

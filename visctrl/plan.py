@@ -115,8 +115,10 @@ class Plan:
         require_models(self.settings, progress, tracks=self.kind in ("video", "scene") and not self.is_sheet)
 
     def _check_names(self) -> None:
-        if self.path("save_attention") and self.settings.editor == "patch":
+        if self.path("save_attention") and not self.settings.spec.traits.diffuses:
             raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
+        if self.kind == "scene" and self.settings.colour_space:
+            raise VisCtrlError("A capture's photos are read by their own tags. Drop --colour-space.")
         if self.kind == "image" and not self.is_sheet:
             check_photo_outputs(self.result, self.path("save_layer"))
         if self.kind == "video" and not self.is_sheet:

@@ -20,7 +20,7 @@ from editors.diffusion.ddim import Latents, Schedule
 from editors.diffusion.single_file import load_single_file
 from editors.errors import VisCtrlError
 from editors.networks import weights
-from editors.networks.models import SHARED, Network, holding
+from editors.networks.models import Network, holding
 
 Texts = Float[Tensor, "prompts positions width"]
 
@@ -153,11 +153,6 @@ class Denoiser:
 def guided(predictions: Tensor, guidance: float) -> Latents:
     """Classifier-free guidance, from the predictions for the empty prompt and a prompt. A lone one stays as it is."""
     return torch.lerp(predictions[0], predictions[-1], guidance)
-
-
-def load_backbone(model: str, compute: Compute) -> Backbone:
-    """The model with this hub id, in this diffusers folder or in this .safetensors file."""
-    return SHARED.get(Backbone, model, compute)
 
 
 def _load_pipeline(path: Path, compute: Compute) -> Any:

@@ -14,7 +14,7 @@ from editors.devices import Compute
 from editors.filters import resize, scaled, size_of
 from editors.hub import imagenet_pixels, pretrained
 from editors.networks import weights
-from editors.networks.models import SHARED, Network, holding
+from editors.networks.models import Network, holding
 
 Tokens = Float32[np.ndarray, "rows columns width"]
 
@@ -61,7 +61,3 @@ class Dino(Network):
 
 def _as_grid(states: torch.Tensor, grid: tuple[int, int]) -> Tokens:
     return torch.nn.functional.normalize(states[0, 1:].float(), dim=-1).view(grid[1], grid[0], -1).cpu().numpy()
-
-
-def load_dino(name: str, compute: Compute) -> Dino:
-    return SHARED.get(Dino, name, compute)

@@ -38,10 +38,11 @@ class Tracker(Network):
 class Follower:
     """Keeps every frame that it is shown, so a long clip takes a new one for each segment."""
 
-    def __init__(self, tracker: Tracker, known: Sequence[tuple[Frame, Mask]], compute: Compute) -> None:
+    def __init__(self, tracker: Tracker, known: Sequence[tuple[Frame, Mask]]) -> None:
         """`known` are frames with the subject's mask; the last is the nearest to those that follow."""
         from transformers import Sam2VideoInferenceSession
 
+        compute = tracker.compute
         self._held, self._model, self._compute = tracker.held, tracker.model, compute
         device = compute.device
         self._session = Sam2VideoInferenceSession(None, None, None, device, device, device, compute.dtype)

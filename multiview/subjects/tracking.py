@@ -107,7 +107,7 @@ def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> 
     if not seen[mark][1].any():
         yield from ((np.zeros(views.size(index)[::-1], bool), False) for index in segment)
         return
-    follower = Follower(models.tracker(run), [each for each in seen.values() if each[1].any()], run.compute)
+    follower = Follower(models.tracker(run), [each for each in seen.values() if each[1].any()])
     before, in_doubt = seen[previous][0], bool(shelf.get(previous).get("in_doubt"))
     likeness = None
     for index in segment:
@@ -133,7 +133,7 @@ def _look_back(views: Views, segment: range, shelf: Shelf, run: Run) -> None:
         if areas[place] <= _SUDDEN * areas[place - 1]:
             continue
         later = views.frame(segment[place])
-        follower = Follower(models.tracker(run), [(later, unpack_mask(shelf.get(segment[place])))], run.compute)
+        follower = Follower(models.tracker(run), [(later, unpack_mask(shelf.get(segment[place])))])
         for index in segment[:place][::-1][:_LOOK_BACK]:
             frame, stored = views.frame(index), shelf.get(index)
             if stored["in_doubt"] or is_cut(thumbnail(frame), thumbnail(later)):

@@ -123,7 +123,7 @@ class SplatCarrier:
         alpha *= mask[box.slices] & (carried.edited > 0.5)
         if self._starts:
             views, path = self._target.views, self._starts[index]
-            theirs = fitted(self._target.run.files.picture(path)[0], views.size(index), path)[box.slices]
+            theirs = fitted(self._target.run.files.picture(path, views)[0], views.size(index), path)[box.slices]
             alpha *= ~grow(painted_region(views.crop(index, box), theirs), 2)
         self._fresh = {index: 1 - ramp(alpha, 0.4, 0.6)}
         return Layer(box, carried.colour, alpha)

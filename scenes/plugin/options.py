@@ -16,7 +16,8 @@ def _settings(schema: type[BaseModel], *group: str) -> Iterator[tuple[tuple[str,
     for name, about in schema.model_fields.items():
         if is_group(kind := flag_type(about)):
             yield from _settings(kind, *group, name)
-        elif kind is not None:
+        # A capture's photos are read by their own tags.
+        elif kind is not None and name != "colour_space":
             yield (*group, name), kind, about
 
 

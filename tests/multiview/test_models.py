@@ -41,7 +41,7 @@ def segmented(run, frames, masks):
 
 
 def followed(run, frames, masks):
-    return Follower(models.tracker(run), [(frames[0], masks[0])], run.compute).follow(frames[1])
+    return Follower(models.tracker(run), [(frames[0], masks[0])]).follow(frames[1])
 
 
 def test_runs_share_their_models_unless_handed_others():

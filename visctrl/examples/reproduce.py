@@ -47,7 +47,7 @@ class Case:
     def settings(self, preset: str, shared: dict[str, Any]) -> Settings:
         unused = (
             ("reference", "reference_mask", "reference_prompt")
-            if preset == "victoria"
+            if "edit_prompt" in Settings(preset=preset).spec.accepts
             else ("edit_prompt", "edit_words")
         )
         own = {name: value for name, value in self.values.items() if name not in unused}
@@ -91,9 +91,7 @@ def reproduce(
 def _run(case: Case, settings: Settings, place: Path, progress: Progress) -> dict[str, Any]:
     result: dict[str, Any] = {"case": case.name, "preset": settings.preset}
     if not (settings.reference or settings.edit_prompt):
-        return result | {
-            "skipped": f"the case has no {'edit_prompt' if settings.editor == 'victoria' else 'reference'}"
-        }
+        return result | {"skipped": f"the case has no {' or '.join(settings.spec.accepts)}"}
     progress.say(f"{case.name}: {settings.preset}")
     # Frames as PNG, so that the metrics see the edit and not a codec.
     edited, masks = place / ("edited.png" if case.is_photo else "frames"), place / "masks"

@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from editors.errors import VisCtrlError
+from multiview.settings import Settings
 from visctrl.examples.media import BUNNY, BUNNY_CLICKS, CREDITS, demo_clip, demo_reference
 from visctrl.page.display import fault, note, pixel_at, shown
 from visctrl.page.layout import Layout
@@ -148,7 +149,7 @@ class Choosing:
         return self._drawn(session)
 
     def set_modes(self, session: Session, preset: str, inverted: bool) -> Updates:
-        session.by_words, session.inverted = preset == "victoria", inverted
+        session.by_words, session.inverted = Settings(preset=preset).spec.traits.finds_subject, inverted
         return self._drawn(session)
 
     def _drawn(self, session: Session, with_mask: bool = True) -> Updates:

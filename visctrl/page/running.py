@@ -63,9 +63,9 @@ class Running:
         return session.preset_notes.get(chosen, "")
 
     def suit_preset(self, edit_prompt: str, preset: str) -> Any:
-        if bool(edit_prompt) == (preset == "victoria"):
+        if bool(edit_prompt) == ("edit_prompt" in Settings(preset=preset).spec.accepts):
             return gr.skip()
-        return "victoria" if edit_prompt else "light"
+        return PRESET_FOR_WORDS if edit_prompt else "light"
 
     def preview(self, form: Updates) -> Iterator[Updates]:
         yield from self._follow(form, self._preview)

@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from editors.devices import choose_compute
-from editors.diffusion.backbone import Backbone, load_backbone
+from editors.diffusion.backbone import Backbone
+from editors.networks.models import SHARED
 from tests.miniature import MODEL
 from tests.miniature.architecture import build_pipeline
 
@@ -21,4 +22,4 @@ def backbone(untrained):
 
 @pytest.fixture(scope="session")
 def miniature():
-    return load_backbone(str(MODEL), choose_compute("cpu", "float32"))
+    return SHARED.get(Backbone, str(MODEL), choose_compute("cpu", "float32"))

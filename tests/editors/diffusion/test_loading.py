@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from editors.devices import choose_compute
-from editors.diffusion.backbone import load_backbone
+from editors.diffusion.backbone import Backbone
 from editors.diffusion.visctrl import VisCtrlEditor
 from editors.errors import VisCtrlError
+from editors.networks.models import SHARED
 from editors.settings import VisCtrlSettings
 from tests.miniature import MODEL
 from tests.miniature.measuring import distance_left, look_of, random_pair, request_for
@@ -17,25 +18,25 @@ CPU = choose_compute("cpu", "float32")
 
 def assert_refused(model, reason):
     with pytest.raises(VisCtrlError, match=reason) as caught:
-        load_backbone(str(model), CPU)
+        SHARED.get(Backbone, str(model), CPU)
     assert all(part in str(caught.value) for part in (str(model), "--model", "--preset light"))
     assert "\n" not in str(caught.value)
 
 
 def test_a_model_is_loaded_once():
-    assert load_backbone(str(MODEL), CPU) is load_backbone(str(MODEL), CPU)
+    assert SHARED.get(Backbone, str(MODEL), CPU) is SHARED.get(Backbone, str(MODEL), CPU)
 
 
 def test_a_single_file_gives_the_same_weights_as_its_folder(tmp_path):
-    folder = load_backbone(str(MODEL), CPU)
-    file = load_backbone(str(save_single_file(MODEL, tmp_path / "single")), CPU)
+    folder = SHARED.get(Backbone, str(MODEL), CPU)
+    file = SHARED.get(Backbone, str(save_single_file(MODEL, tmp_path / "single")), CPU)
     for name in ("unet", "vae", "text_encoder"):
         torch.testing.assert_close(getattr(file, name).state_dict(), getattr(folder, name).state_dict())
 
 
 def test_half_precision_edits_too():
     source, reference = random_pair(0)
-    halved = load_backbone(str(MODEL), choose_compute("cpu", "bfloat16"))
+    halved = SHARED.get(Backbone, str(MODEL), choose_compute("cpu", "bfloat16"))
     (result,) = VisCtrlEditor(halved, look_of(reference), VisCtrlSettings()).edit([request_for(source)])
     assert halved.unet.dtype == torch.bfloat16
     assert distance_left(result.picture, source, reference) < 0.4
@@ -52,6 +53,6 @@ def test_pickled_weights_are_never_read(tmp_path):
     torch.save({}, tmp_path / "model.ckpt")
     assert_refused(tmp_path / "model.ckpt", "only .safetensors")
     folder = shutil.copytree(MODEL, tmp_path / "pickled")
-    torch.save(load_backbone(str(MODEL), CPU).unet.state_dict(), folder / "unet/diffusion_pytorch_model.bin")
+    torch.save(SHARED.get(Backbone, str(MODEL), CPU).unet.state_dict(), folder / "unet/diffusion_pytorch_model.bin")
     (folder / "unet/diffusion_pytorch_model.safetensors").unlink()
     assert_refused(folder, "safetensors")

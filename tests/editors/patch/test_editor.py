@@ -4,8 +4,9 @@ import pytest
 from editors.base import EditRequest, Look, Reference
 from editors.devices import choose_compute
 from editors.filters import blur, luminance, shrink
+from editors.networks.models import SHARED
 from editors.patch.editor import PatchEditor
-from editors.patch.features import load_dino
+from editors.patch.features import Dino
 from editors.patch.light import is_bold, shading
 from editors.patch.settings import PatchSettings
 
@@ -24,7 +25,7 @@ def striped(colour):
 
 
 def editor(*references, strength=1.0, **settings):
-    dino = load_dino("facebook/dinov2-small", choose_compute())
+    dino = SHARED.get(Dino, "facebook/dinov2-small", choose_compute())
     return PatchEditor(dino, Look(references, strength), PatchSettings(**{"tokens": 256} | settings))
 
 

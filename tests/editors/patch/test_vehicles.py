@@ -5,10 +5,11 @@ import skimage.data
 from editors.base import EditRequest, Reference
 from editors.devices import choose_compute
 from editors.filters import resize, shrink, toned
+from editors.networks.models import SHARED
 from editors.patch.anatomy import cars
 from editors.patch.anatomy.fittings import find_fittings
 from editors.patch.anatomy.respray import is_plain, tones_between
-from editors.patch.features import load_dino
+from editors.patch.features import Dino
 from editors.patch.parts import Described
 from multiview.layers import composite, to_frame
 from scenes.media.io import open_clip
@@ -40,7 +41,7 @@ def test_one_hue_in_any_light_is_plain_and_two_are_not():
 def test_other_subjects_have_no_fittings(name):
     picture, dino = (
         getattr(skimage.data, name)() / np.float32(255),
-        load_dino("facebook/dinov2-small", choose_compute()),
+        SHARED.get(Dino, "facebook/dinov2-small", choose_compute()),
     )
     assert find_fittings(Described.of(picture, np.ones(picture.shape[:2], bool), dino, 400), dino) is None
 

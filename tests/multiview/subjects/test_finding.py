@@ -108,7 +108,7 @@ def test_a_part_that_the_tracker_notices_late_is_followed_back(tmp_path, monkeyp
     class Slow:
         """Sees the head from frame 4 on, or if it was shown one."""
 
-        def __init__(self, model, known, compute):
+        def __init__(self, model, known):
             self.knows_head = (known[-1][1] & ~tail).any()
 
         def follow(self, frame):

@@ -16,9 +16,9 @@ from diffusers import AutoencoderKL, StableDiffusionPipeline, UNet2DConditionMod
 from diffusers.models.attention_processor import AttnProcessor2_0
 from transformers import CLIPTextConfig, CLIPTextModel
 
-from editors.devices import choose_compute
 from editors.diffusion.attention import injecting, keys_and_values, recording
 from editors.diffusion.backbone import Backbone
+from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
 from tests.miniature.architecture import build_pipeline, build_tokenizer
 

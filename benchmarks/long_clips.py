@@ -77,7 +77,7 @@ def size(folder: Path, frames: int) -> None:
 def pipeline_seconds(clip: Path, box: list[float]) -> float:
     """Everything from decoded planes to edited planes. Decoding is done first, and loading models is taken off."""
     from multiview import pipeline
-    from multiview.run import Run
+    from multiview.running.run import Run
     from multiview.settings import Settings
     from scenes.media.pictures import MediaFiles
     from scenes.media.video import reader

@@ -9,8 +9,8 @@ import numpy as np
 import tyro
 
 from benchmarks.measure import print_table
-from editors.devices import choose_compute
 from editors.diffusion.backbone import Backbone
+from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
 from tests.miniature import MODEL, experiments
 

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 from benchmarks.measure import data_folder, measure, measure_visctrl, print_table
-from multiview.run import Run
+from multiview.running.run import Run
+from multiview.running.store import Store
 from multiview.settings import Settings
-from multiview.store import Store
 from scenes.capture.formats import find_cameras, read_cameras
 from scenes.capture.shots import Capture
 from scenes.media.pictures import MediaFiles, read_mask, write_png
@@ -43,7 +43,7 @@ def against_torch(_: argparse.Namespace) -> Iterator[Row]:
     """The twin is tiled too, as a careful torch implementation would be, and composites with nerfacc."""
     from unittest import mock
 
-    from multiview.geometry import Box
+    from multiview.pictures.geometry import Box
     from scenes.splats.render import with_gsplat
     from tests.scenes.raster import plain
 

@@ -15,7 +15,7 @@ PAGE = Path(__file__).with_name("settings.md")
 LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<", "multiple_of": "a multiple of", "max_length": "up to"}
 
 OPENING = """\
-<!-- Written by `make docs` from multiview/settings.py and editors/settings.py. Change those, not this. -->
+<!-- Written by `make docs` from multiview/settings/ and editors/settings.py. Change those, not this. -->
 # Settings
 
 One schema serves the command line, YAML files, Python, the page and the nerfstudio plugin. The flag

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from editors.base import Editor, EditRequest, Look, Picture
     from editors.diffusion.backbone import Backbone
-    from editors.patch.features import Dino
+    from editors.networks.dino import Dino
 
 Input = Literal["reference", "edit_prompt"]
 

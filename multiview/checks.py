@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from editors.errors import VisCtrlError
-from multiview.run import Run
-from multiview.selection import fitted, hints_by_view
+from multiview.pictures.views import Views
+from multiview.running.run import Run
 from multiview.settings import MOST_POINTS, Hint, Settings, Subject, presets_accepting
-from multiview.views import Views
+from multiview.subjects.selection import fitted, hints_by_view
 
 _FLAGS = {"reference": "--reference PHOTO", "edit_prompt": "--edit-prompt TEXT"}
 

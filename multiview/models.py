@@ -4,28 +4,28 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, TypeVar
 
 from editors.networks.models import Network
-from multiview.run import Run
+from multiview.running.run import Run
 
 if TYPE_CHECKING:
     from editors.diffusion.backbone import Backbone
-    from editors.patch.features import Dino
-    from multiview.subjects.follower import Tracker
-    from multiview.subjects.sam import Segmenter
-    from multiview.subjects.words import Detector
+    from editors.networks.dino import Dino
+    from multiview.finders.follower import Tracker
+    from multiview.finders.sam import Segmenter
+    from multiview.finders.words import Detector
 
 N = TypeVar("N", bound=Network)
 
 
 def dino(run: Run) -> "Dino":
     with run.stage("load"):
-        from editors.patch.features import Dino
+        from editors.networks.dino import Dino
 
         return get(run, Dino, run.settings.tracking.features)
 
 
 def segmenter(run: Run) -> "Segmenter":
     with run.stage("load"):
-        from multiview.subjects.sam import OriginalSegmenter, Sam2Segmenter
+        from multiview.finders.sam import OriginalSegmenter, Sam2Segmenter
 
         if run.settings.sam:
             return get(run, OriginalSegmenter, str(run.settings.sam))
@@ -34,14 +34,14 @@ def segmenter(run: Run) -> "Segmenter":
 
 def tracker(run: Run) -> "Tracker":
     with run.stage("load"):
-        from multiview.subjects.follower import Tracker
+        from multiview.finders.follower import Tracker
 
         return get(run, Tracker, run.settings.tracking.model, run.settings.tracking.size)
 
 
 def detector(run: Run) -> "Detector":
     with run.stage("load"):
-        from multiview.subjects.words import Detector
+        from multiview.finders.words import Detector
 
         return get(run, Detector, run.settings.tracking.detector)
 

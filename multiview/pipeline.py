@@ -6,18 +6,18 @@ from functools import partial
 from typing import TypeVar
 
 from editors.base import Mask
-from multiview.carrier import Carrier, Faded, MakeCarrier, Target
+from multiview.carrying.carrier import Carrier, Faded, MakeCarrier, Target
+from multiview.carrying.every_view import BATCH, EveryView
+from multiview.carrying.motion.carrier import MotionCarrier
 from multiview.checks import check, check_subject
 from multiview.editing import SubjectEditor
-from multiview.every_view import BATCH, EveryView
-from multiview.layers import ViewEdit, together
-from multiview.motion.carrier import MotionCarrier
-from multiview.run import Files, Run
-from multiview.selection import select_all
+from multiview.pictures.layers import ViewEdit, together
+from multiview.pictures.views import Views
+from multiview.running.run import Files, Run
+from multiview.running.store import Store
 from multiview.settings import Settings, Subject
-from multiview.store import Store
+from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
-from multiview.views import Views
 
 __all__ = ["check", "edit_subject", "edit_views", "prepare", "preview"]
 

@@ -12,11 +12,11 @@ from editors.diffusion.spec import VICTORIA, VISCTRL
 from editors.errors import VisCtrlError
 from multiview import models, pipeline
 from multiview.editing.building import build_editor
-from multiview.layers import composite
-from multiview.looks import load_look
-from multiview.run import Progress, Run
+from multiview.editing.looks import load_look
+from multiview.pictures.layers import composite
+from multiview.pictures.views import Frame, Views
+from multiview.running.run import Progress, Run
 from multiview.settings import Settings
-from multiview.views import Frame, Views
 
 if TYPE_CHECKING:
     from editors.diffusion.victoria import VictoriaEditor

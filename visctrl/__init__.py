@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from editors.networks.models import unload_models
     from editors.settings import Schema
     from editors.spec import EditorSetup, EditorSpec
-    from multiview.run import Progress
+    from multiview.running.run import Progress
     from multiview.settings import Settings, Subject
     from visctrl.api import edit_image, edit_video
     from visctrl.evaluation import evaluate
@@ -38,7 +38,7 @@ _HOMES = {
     "EditRequest": "editors.base",
     "EditorSetup": "editors.spec",
     "EditorSpec": "editors.spec",
-    "Progress": "multiview.run",
+    "Progress": "multiview.running.run",
     "Schema": "editors.settings",
     "Settings": "multiview.settings",
     "Subject": "multiview.settings",

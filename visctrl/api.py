@@ -5,11 +5,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from editors.errors import VisCtrlError
-from multiview.run import Progress
+from multiview.pictures.views import Views
+from multiview.running.run import Progress
 from multiview.settings import Settings, Subject
-from multiview.views import Views
 from visctrl.cluster import spreading
-from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
+from visctrl.jobs.options import (
+    About,
+    AnyPath,
+    Output,
+    Overwrite,
+    Preview,
+    Report,
+    ReportFile,
+    SaveAttention,
+    SaveMasks,
+)
 
 
 def edit_image(
@@ -35,7 +45,7 @@ def edit_image(
     arguments = dict(locals())
     from multiview import pipeline
     from scenes.media.io import open_photo, write_photo
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     job = Job("image", source, arguments)
     with job.run.stage("read"):
@@ -104,7 +114,7 @@ def edit_video(
     from multiview import pipeline
     from scenes.media.io import open_clip, write_clip
     from scenes.media.pictures import Part
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     job = Job("video", source, arguments)
     run = job.run

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from editors.errors import VisCtrlError
 from editors.extras import require_extra
-from multiview.run import Spread
+from multiview.running.run import Spread
 from visctrl import temporarily
-from visctrl.faults import in_one_line
+from visctrl.jobs.faults import in_one_line
 
 T = TypeVar("T")
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from multiview.run import Progress
+from multiview.running.run import Progress
 from multiview.settings import Settings
-from visctrl.options import Output, Overwrite, Report, SaveAttention
+from visctrl.jobs.options import Output, Overwrite, Report, SaveAttention
 
 
 def generate(
@@ -20,7 +20,7 @@ def generate(
     from multiview.studies import check_generate, generate_pair
     from scenes.media.outputs import atomic_output
     from scenes.media.pictures import write_png
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     check_generate(settings)
     job = Job("generate", None, arguments)

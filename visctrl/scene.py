@@ -5,11 +5,21 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from editors.extras import require_extra
-from multiview.run import Progress
+from multiview.pictures.views import Views
+from multiview.running.run import Progress
+from multiview.running.store import Store
 from multiview.settings import Settings
-from multiview.store import Store
-from multiview.views import Views
-from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
+from visctrl.jobs.options import (
+    About,
+    AnyPath,
+    Output,
+    Overwrite,
+    Preview,
+    Report,
+    ReportFile,
+    SaveAttention,
+    SaveMasks,
+)
 
 
 def edit_scene(
@@ -46,7 +56,7 @@ def edit_scene(
     """
     arguments = dict(locals())
     require_extra("scene")
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     job = Job("scene", capture, arguments)
     plan = job.plan

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from editors.errors import VisCtrlError
-from multiview.run import Progress
+from multiview.running.run import Progress
 from multiview.settings import Settings
-from visctrl.options import AnyPath, Output, Overwrite, Report
+from visctrl.jobs.options import AnyPath, Output, Overwrite, Report
 
 TILE_HEIGHT = 320
 
@@ -24,13 +24,13 @@ def sweep(
     arguments = dict(locals())
     if Path(output).suffix.lower() != ".png":
         raise VisCtrlError(f"sweep writes a PNG, which {output} is not. Give an --output that ends in .png.")
-    from editors.sheets import sheet
-    from multiview.layers import to_frame
+    from editors.pixels.sheets import sheet
+    from multiview.pictures.layers import to_frame
     from multiview.studies import GRID, check_sweep, sweep_starts
     from scenes.media.io import open_photo
     from scenes.media.outputs import atomic_output
     from scenes.media.pictures import write_png
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     check_sweep(settings)
     job = Job("sweep", source, arguments)

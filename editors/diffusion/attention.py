@@ -12,8 +12,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from editors.attention import attend
 from editors.errors import VisCtrlError
+from editors.networks.attention import attend
 
 Features = dict[nn.Module, Float[Tensor, "batch tokens width"]]
 """The output of each of some projections, in one evaluation."""

@@ -13,13 +13,13 @@ from jaxtyping import Float
 from torch import Tensor
 
 from editors.base import Picture
-from editors.clock import clocked
-from editors.devices import Compute
 from editors.diffusion.attention import Block, blocks_in_order, process_attention
 from editors.diffusion.ddim import Latents, Schedule
 from editors.diffusion.single_file import load_single_file
 from editors.errors import VisCtrlError
-from editors.networks import weights
+from editors.networks.clock import clocked
+from editors.networks.devices import Compute
+from editors.networks.fetching import weights
 from editors.networks.models import Network, holding
 
 Texts = Float[Tensor, "prompts positions width"]

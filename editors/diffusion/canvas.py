@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import EditRequest, Mask, Matte, Picture
-from editors.filters import blur, fill, grow, luminance, ramp, resize
+from editors.pixels.filters import blur, fill, grow, luminance, ramp, resize
 
 MARGIN = 0.07
 """The white border around a cut-out, as a share of its longer side."""

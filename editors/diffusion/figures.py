@@ -13,7 +13,7 @@ from editors.base import Picture
 from editors.diffusion.attention import Features, attention_map, queries_and_keys, recording
 from editors.diffusion.backbone import Backbone, Denoiser
 from editors.diffusion.ddim import Latents
-from editors.sheets import sheet
+from editors.pixels.sheets import sheet
 
 Tile = tuple[str, Picture]
 

@@ -9,13 +9,13 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
-from editors.networks.loading import naming_failures, quiet_libraries
+from editors.networks.fetching.loading import naming_failures, quiet_libraries
+from editors.networks.fetching.weights import Source, stamp
 from editors.networks.turns import turn
-from editors.networks.weights import Source, stamp
 
 if TYPE_CHECKING:
-    from editors.devices import Compute
-    from editors.networks.download import Listener
+    from editors.networks.devices import Compute
+    from editors.networks.fetching.download import Listener
 
 
 class Network:
@@ -34,7 +34,7 @@ class Network:
     @classmethod
     def fetch(cls, name: str, half: bool, listener: "Listener | None") -> Path:
         """Bring the weights to this machine. Other threads' networks run on meanwhile."""
-        from editors.networks.download import obtain
+        from editors.networks.fetching.download import obtain
 
         return obtain(name, cls.source.layout, half, listener) if cls.source.layout else Path(name)
 

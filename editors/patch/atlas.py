@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from editors.base import Picture
-from editors.filters import resize, scaled, size_of
 from editors.patch.palette import Swatch
+from editors.pixels.filters import resize, scaled, size_of
 
 _GAP = 0.04
 """Between two references, as a share of the tallest: no patch of any level spans it."""

@@ -7,14 +7,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask, Picture, Tones
-from editors.filters import luminance, masked_blur, size_of, toned
+from editors.networks.dino import Dino
 from editors.patch.anatomy.eyes import find_organs
 from editors.patch.anatomy.faces import find_face
 from editors.patch.anatomy.fittings import find_fittings
 from editors.patch.anatomy.heads import EYE, MOUTH
 from editors.patch.anatomy.respray import is_plain, tones_between
 from editors.patch.atlas import Atlas
-from editors.patch.features import Dino
 from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
 from editors.patch.light import core, shading
 from editors.patch.matching import match_parts
@@ -24,6 +23,7 @@ from editors.patch.pieces.panorama import backdrop
 from editors.patch.pieces.wrapping import Cylinder, wrapped
 from editors.patch.settings import PatchSettings
 from editors.patch.synthesis import Brief, synthesise
+from editors.pixels.filters import luminance, masked_blur, size_of, toned
 
 _PIXELS_A_TOKEN = 120
 _FEWEST_TOKENS = 256

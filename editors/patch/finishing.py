@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, depth, fill, luminance, masked_blur
 from editors.patch.light import busyness, core, white_level
 from editors.patch.palette import Swatch
+from editors.pixels.filters import blur, depth, fill, luminance, masked_blur
 
 _RELIEF_RANGE = 0.3, 1.6
 _SHARPEST = 1.25

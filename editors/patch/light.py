@@ -5,7 +5,7 @@ import numpy as np
 from scipy.fft import dctn, idctn
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, fill, luminance, masked_blur, ramp, resize, scaled, shrink, size_of
+from editors.pixels.filters import blur, fill, luminance, masked_blur, ramp, resize, scaled, shrink, size_of
 
 _DARKEST = 0.06
 """Added to brightness before its logarithm is taken: below it there is mostly noise."""

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from editors.base import Mask, Matte
-from editors.filters import ramp, unit
 from editors.patch.palette import Swatch, finish_of
 from editors.patch.parts import Described
+from editors.pixels.filters import ramp, unit
 
 _TEMPERATURE = 0.03
 _BALANCING_ROUNDS = 6

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Picture, Reference
-from editors.filters import blur, fill, grow, luminance, masked_blur
+from editors.networks.dino import Dino
 from editors.patch.anatomy.fittings import find_fittings
-from editors.patch.features import Dino
 from editors.patch.light import busyness, core, shading, white_level
 from editors.patch.parts import Described
 from editors.patch.pieces.wrapping import Cylinder
 from editors.patch.settings import PatchSettings
+from editors.pixels.filters import blur, fill, grow, luminance, masked_blur
 
 _PART_GUIDES = 12
 """Principal components of the references' tokens that steer the synthesis."""

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import Mask, Picture
-from editors.filters import fill, pixel_grid, resize, scaled, size_of
-from editors.patch.features import Dino, Tokens
+from editors.networks.dino import Dino, Tokens
+from editors.pixels.filters import fill, pixel_grid, resize, scaled, size_of
 
 _VEIL = 0.7
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, luminance, masked_blur, pixel_grid, resize, scaled, size_of
 from editors.patch.atlas import Atlas
 from editors.patch.search import CHANNELS, RADIUS, SIDE, improve, vote
+from editors.pixels.filters import blur, luminance, masked_blur, pixel_grid, resize, scaled, size_of
 
 _FORBIDDEN = np.float32(1e6)
 _COARSEST, _FINEST = 36, 340

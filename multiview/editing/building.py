@@ -13,13 +13,13 @@ from editors.base import Editor, EditRequest, EditResult, Look, Picture
 from editors.errors import VisCtrlError
 from editors.spec import EditorSetup, EditorSpec
 from multiview import models
-from multiview.run import Run
+from multiview.running.run import Run
 
 if TYPE_CHECKING:
     import torch
 
     from editors.diffusion.backbone import Backbone
-    from editors.patch.features import Dino
+    from editors.networks.dino import Dino
 
 
 def build_editor(spec: EditorSpec, look: Look, run: Run, from_paintings: bool = False) -> Editor:

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask
-from editors.filters import grow, resize, size_of
+from editors.pixels.filters import grow, resize, size_of
 from multiview.editing.paintings import read_version
 from multiview.editing.weighing import Weigher
-from multiview.geometry import Box, reframe
-from multiview.layers import Layer, ViewEdit
-from multiview.matting import edit_box, matted
-from multiview.run import Run
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.matting import edit_box, matted
+from multiview.pictures.views import Views
+from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.views import Views
 
 
 class Crops:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from multiview.geometry import Box, pack_mask, unpack_mask
-from multiview.layers import Layer, ViewEdit
-from multiview.store import Arrays
+from multiview.pictures.geometry import Box, pack_mask, unpack_mask
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.running.store import Arrays
 
 
 def pack_edit(edit: ViewEdit) -> Arrays:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from editors.base import Look, Mask, Picture
-from editors.filters import blur, grow, resize
-from multiview.geometry import Box, reframe
-from multiview.layers import Layer, ViewEdit
-from multiview.looks import cropped_reference
-from multiview.matting import edit_box
-from multiview.run import Run
-from multiview.selection import fitted, painted_region
+from editors.pixels.filters import blur, grow, resize
+from multiview.editing.looks import cropped_reference
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.matting import edit_box
+from multiview.pictures.views import PictureFile, Views
+from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.views import PictureFile, Views
+from multiview.subjects.selection import fitted, painted_region
 
 _ALL_OF_IT = 0.8
 """Paint on this share of the subject was meant for the whole of it."""

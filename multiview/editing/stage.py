@@ -6,15 +6,15 @@ from functools import cached_property
 from editors.base import Editor, Mask
 from multiview.editing.building import build_editor
 from multiview.editing.crops import Crops
+from multiview.editing.looks import load_look
 from multiview.editing.packing import pack_edit, unpack_edit
 from multiview.editing.paintings import Paintings
-from multiview.layers import Layer, ViewEdit
-from multiview.looks import load_look
-from multiview.run import Run
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.views import Frame, Views
+from multiview.running.run import Run
+from multiview.running.stage_keys import edit_key, pictures_key
+from multiview.running.store import digest
 from multiview.settings import Subject
-from multiview.stage_keys import edit_key, pictures_key
-from multiview.store import digest
-from multiview.views import Frame, Views
 
 Job = tuple[int, Mask, Layer | None]
 """A view's index, its mask, and what is already edited of it."""

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from editors.base import Mask, Picture, Reference
-from editors.filters import resize
+from editors.pixels.filters import resize
 from multiview import models
-from multiview.geometry import Box
-from multiview.run import Run
+from multiview.pictures.geometry import Box
+from multiview.running.run import Run
 
 _TEMPERATURE = 0.1
 """How much lower a reference's DINOv2 cosine with a view must be for its weight to fall by e."""

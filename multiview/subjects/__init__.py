@@ -1,1 +1,1 @@
-"""Finding a subject in one view and following it through the rest."""
+"""Selecting a subject in one view and tracking it through the rest."""

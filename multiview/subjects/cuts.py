@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from editors.filters import resize
-from multiview.views import Frame
+from editors.pixels.filters import resize
+from multiview.pictures.views import Frame
 
 _THUMBNAIL = (48, 32)
 

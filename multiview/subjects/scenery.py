@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from editors.base import Mask
-from editors.filters import blur, depth, resize, scaled, size_of
-from multiview.views import Frame
+from editors.pixels.filters import blur, depth, resize, scaled, size_of
+from multiview.pictures.views import Frame
 
 _WORKING_SIDE = 960
 _LEVELS = 16

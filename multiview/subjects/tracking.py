@@ -8,18 +8,17 @@ import numpy as np
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
-from editors.filters import resize, size_of
+from editors.pixels.filters import resize, size_of
 from multiview import models
-from multiview.carrier import Masks
-from multiview.geometry import Box, pack_mask, unpack_mask
-from multiview.run import Run
-from multiview.selection import read_mask
+from multiview.pictures.geometry import Box, pack_mask, unpack_mask
+from multiview.pictures.views import Frame, Masks, Views
+from multiview.running.run import Run
+from multiview.running.stage_keys import pictures_key, stage_key
+from multiview.running.store import Shelf, digest
 from multiview.settings import Subject
-from multiview.stage_keys import pictures_key, stage_key
-from multiview.store import Shelf, digest
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import to_the_skyline
-from multiview.views import Frame, Views
+from multiview.subjects.selection import read_mask
 
 SEGMENT = 48
 """Views followed by one tracker. A segment starts from stored masks alone, so a resumed job equals an unbroken one."""
@@ -100,7 +99,7 @@ def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run)
 
 def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[tuple[Mask, bool]]:
     """Each view's mask, and whether the subject has yet to be found again after a cut."""
-    from multiview.subjects.follower import Follower
+    from multiview.finders.follower import Follower
 
     previous = segment.start - segment.step
     seen = {index: (views.frame(index), unpack_mask(shelf.get(index))) for index in (mark, previous)}
@@ -126,7 +125,7 @@ def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> 
 
 def _look_back(views: Views, segment: range, shelf: Shelf, run: Run) -> None:
     """SAM is late to notice a part that comes out from behind something. Once it has, it can follow that part back."""
-    from multiview.subjects.follower import Follower
+    from multiview.finders.follower import Follower
 
     areas = [np.count_nonzero(unpack_mask(shelf.get(index))) for index in segment]
     for place in range(1, len(segment)):

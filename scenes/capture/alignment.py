@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from editors.errors import VisCtrlError
-from editors.filters import grow, masked_blur
-from multiview.geometry import Box
+from editors.pixels.filters import grow, masked_blur
+from multiview.pictures.geometry import Box
 from scenes.capture.shots import Capture, Shot
 from scenes.splats.camera import Camera, Similarity
 from scenes.splats.gaussians import Splats

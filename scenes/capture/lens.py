@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from editors.errors import VisCtrlError
-from editors.filters import sample
-from multiview.geometry import Box
+from editors.pixels.filters import sample
+from multiview.pictures.geometry import Box
 from scenes.capture.colmap.process import ask
 from scenes.media.rasters import Orientation
 from scenes.splats.camera import Camera, Matrix, Point

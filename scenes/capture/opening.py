@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from editors.errors import VisCtrlError
-from multiview.layers import to_frame
-from multiview.run import Run
-from multiview.selection import hints_by_view
-from multiview.store import Store
-from multiview.views import Views
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Views
+from multiview.running.run import Run
+from multiview.running.store import Store
+from multiview.subjects.selection import hints_by_view
 from scenes.capture.formats import find_cameras, read_cameras
 from scenes.capture.lens import Lens
 from scenes.capture.posing import pose

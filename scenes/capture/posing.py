@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from editors.errors import VisCtrlError
-from editors.filters import resize, scaled
-from multiview.run import Run
-from multiview.store import Arrays
-from multiview.views import Views
+from editors.pixels.filters import resize, scaled
+from multiview.pictures.views import Views
+from multiview.running.run import Run
+from multiview.running.store import Arrays
 from scenes.capture.colmap.process import Colmap, ColmapError
 from scenes.capture.lens import Lens
 from scenes.capture.shots import MIN_VIEWS, Capture, Points, Shot, check_view_count

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from multiview.run import Run
+from multiview.running.run import Run
 from scenes.capture.shots import Capture, Points
 from scenes.splats.camera import Camera
 from scenes.splats.paths import focus_of

@@ -14,8 +14,8 @@ import numpy as np
 from natsort import natsorted, ns
 
 from editors.errors import VisCtrlError
-from multiview.store import Shelf, digest
-from multiview.views import Views
+from multiview.pictures.views import Views
+from multiview.running.store import Shelf, digest
 from scenes.capture.lens import Lens
 from scenes.media.colour import to_bytes
 from scenes.media.pictures import PictureViews, read_mask

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from editors.base import Mask
-from editors.filters import blur, depth, fill, grow, masked_blur, ramp, resize, scaled
-from multiview.carrier import Target
+from editors.pixels.filters import blur, depth, fill, grow, masked_blur, ramp, resize, scaled
+from multiview.carrying.carrier import Target
 from multiview.editing import pack_edit, unpack_edit
-from multiview.geometry import Box, reframe
-from multiview.layers import Layer, ViewEdit
-from multiview.matting import edit_box, matted
-from multiview.selection import fitted, hints_by_view, painted_region
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.matting import edit_box, matted
+from multiview.subjects.selection import fitted, hints_by_view, painted_region
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
 from scenes.editing.lifting import lift_masks

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.filters import depth, fill, grow, ramp
-from multiview.geometry import Box, reframe
-from multiview.layers import Layer, to_frame
+from editors.pixels.filters import depth, fill, grow, ramp
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.layers import Layer, to_frame
 from scenes.capture.shots import Shot
 from scenes.editing.reconstruct import default_downscale
 from scenes.plugin.training import Example

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from editors.errors import VisCtrlError
-from multiview.run import Run
+from multiview.running.run import Run
 from scenes.capture.alignment import line_up, with_other_axes
 from scenes.capture.opening import is_splat_file, open_capture
 from scenes.capture.shots import Capture

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
-from editors.filters import overlap, size_of
-from multiview.run import Run
-from multiview.store import Arrays
+from editors.pixels.filters import overlap, size_of
+from multiview.running.run import Run
+from multiview.running.store import Arrays
 from scenes.capture.shots import Shot
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import lift, render

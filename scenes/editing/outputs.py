@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.recfunctions import unstructured_to_structured
 from plyfile import PlyData, PlyElement
 
-from multiview.layers import to_frame
-from multiview.run import Run
-from multiview.views import Frame
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame
+from multiview.running.run import Run
 from scenes.capture.lens import Lens
 from scenes.capture.shots import Capture, Shot
 from scenes.editing.views import EditedViews

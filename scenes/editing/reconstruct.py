@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from multiview.run import Run
+from multiview.running.run import Run
 from scenes.capture.seeds import seed_points
 from scenes.capture.shots import Capture, Shot
 from scenes.plugin.model import first_gaussians

@@ -9,10 +9,10 @@ import torch
 from gsplat.utils import normalized_quat_to_rotmat
 from torch import Tensor
 
-from editors.filters import grow, resize
-from multiview.geometry import Box, reframe
-from multiview.run import Run
-from multiview.store import Arrays
+from editors.pixels.filters import grow, resize
+from multiview.pictures.geometry import Box, reframe
+from multiview.running.run import Run
+from multiview.running.store import Arrays
 from scenes.capture.shots import Capture
 from scenes.editing.examples import Overlay, affordable_downscale
 from scenes.editing.lifting import SEEN, nearest_seen

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.filters import blur, fill, ramp, resize, scaled, size_of
-from editors.filters import depth as inward
-from multiview.geometry import Box
-from multiview.run import Run
+from editors.pixels.filters import blur, fill, ramp, resize, scaled, size_of
+from editors.pixels.filters import depth as inward
+from multiview.pictures.geometry import Box
+from multiview.running.run import Run
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
 from scenes.splats.gaussians import Splats

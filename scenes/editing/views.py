@@ -13,11 +13,11 @@ from torch import Tensor
 from editors.errors import VisCtrlError
 from multiview import pipeline
 from multiview.editing import pack_edit, unpack_edit
-from multiview.layers import Layer, ViewEdit, together
-from multiview.run import Run
+from multiview.pictures.layers import Layer, ViewEdit, together
+from multiview.pictures.views import Views
+from multiview.running.run import Run
+from multiview.running.store import Shelf, digest
 from multiview.settings import Hint, Subject
-from multiview.store import Shelf, digest
-from multiview.views import Views
 from scenes.capture.shots import Capture
 from scenes.editing.carrier import SplatCarrier
 from scenes.editing.surface import Surface

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from editors.base import Picture
-from multiview.layers import to_frame
-from multiview.views import Frame
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame
 from scenes.media.spaces import ENCODED_SRGB, LINEAR, converted
 
 # Codes of ITU-T H.273, which video streams and PNG's cICP chunk share.

@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from editors.errors import VisCtrlError
-from multiview.layers import ViewEdit
-from multiview.views import Frame, SequenceViews, Views
+from multiview.pictures.layers import ViewEdit
+from multiview.pictures.views import Frame, SequenceViews, Views
 from scenes.media.kinds import picture_kind
 from scenes.media.outputs import atomic_files, atomic_output, check_output
 from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of

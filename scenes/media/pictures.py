@@ -13,10 +13,10 @@ from natsort import natsorted, ns
 
 from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
-from multiview.layers import to_frame
-from multiview.store import digest
-from multiview.views import Frame, FrameOf, PictureFile, Views
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame, FrameOf, PictureFile, Views
+from multiview.running.store import digest
 from scenes.media.colour import ColourSpace
 from scenes.media.kinds import picture_kind
 from scenes.media.masks import FAINT, mask_of

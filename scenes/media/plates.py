@@ -12,7 +12,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box, reframe
+from multiview.pictures.geometry import Box, reframe
 from scenes.media.colour import ColourSpace, to_float, to_words
 from scenes.media.rasters import Header, Orientation, Origin, Still, check_photo_size, damaged_picture
 from scenes.media.spaces import FILM_LOG, LINEAR, converted, is_linear, known_space, linear_space_with

@@ -10,9 +10,9 @@ import numpy as np
 
 from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
-from multiview.layers import Layer
-from multiview.views import Frame
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import Layer
+from multiview.pictures.views import Frame
 from scenes.media.colour import BRIGHTEST_LIGHT, ColourSpace, to_bytes, to_float, to_words
 
 MAX_PHOTO_PIXELS = 260_000_000

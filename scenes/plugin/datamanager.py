@@ -16,8 +16,8 @@ from nerfstudio.engine.trainer import TrainerConfig
 from nerfstudio.models.splatfacto import SplatfactoModel
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
-from multiview.layers import Layer, to_frame
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import Layer, to_frame
 from scenes.plugin.checkpoints.record import Record, is_same_edit, record_of
 from scenes.plugin.dataparser import CaptureDataParserConfig, capture_from, plugin_run
 from scenes.plugin.model import PortableSplatfacto, gaussians_of, nerfstudio_cameras

@@ -16,7 +16,7 @@ from nerfstudio.plugins.registry_dataparser import DataParserSpecification
 from editors.errors import VisCtrlError
 
 if TYPE_CHECKING:
-    from multiview.run import Run
+    from multiview.running.run import Run
     from scenes.capture.shots import Capture
 
 
@@ -100,7 +100,7 @@ def plugin_run(settings: Any = None) -> "Run":
     """A job's context that talks through nerfstudio's console."""
     from nerfstudio.utils.rich_utils import CONSOLE
 
-    from multiview.run import Progress, Run
+    from multiview.running.run import Progress, Run
     from multiview.settings import Settings
     from scenes.media.pictures import MediaFiles
 

@@ -16,9 +16,9 @@ from nerfstudio.engine.trainer import Trainer, TrainerConfig
 from nerfstudio.pipelines.base_pipeline import VanillaPipelineConfig
 from nerfstudio.utils.rich_utils import CONSOLE
 
-from multiview.geometry import Box
-from multiview.run import Run
-from multiview.store import Shelf
+from multiview.pictures.geometry import Box
+from multiview.running.run import Run
+from multiview.running.store import Shelf
 from scenes.plugin.model import PortableSplatfactoConfig, gaussians_of, nerfstudio_cameras
 from scenes.plugin.schedule import Phase
 from scenes.splats.camera import Camera

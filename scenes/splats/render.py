@@ -8,9 +8,9 @@ import torch
 from jaxtyping import Float32
 from torch import Tensor
 
-from multiview.geometry import Box
-from multiview.layers import to_frame
-from multiview.views import Frame
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame
 from scenes.raster.functions import Composite, Project, ScreenGradients
 from scenes.raster.harmonics import MAX_DEGREE
 from scenes.raster.project import DEPTH, VALUES, Eye

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from editors.attention import attend_in_blocks
+from editors.networks.attention import attend_in_blocks
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 700, 1800), (2, 3, 50, 70), (300, 2, 16, 64)])

@@ -7,10 +7,9 @@ import sys
 import pytest
 import torch
 
-from editors import devices
-from editors.devices import choose_compute
 from editors.errors import VisCtrlError
-from editors.networks import hardware
+from editors.networks import devices, hardware
+from editors.networks.devices import choose_compute
 
 FAULTS = [
     (False, AssertionError("Torch not compiled with CUDA enabled"), "CPU-only build"),
@@ -75,7 +74,7 @@ def test_a_card_that_works_is_used_and_a_hidden_one_is_not_mentioned(card, monke
 def test_the_key_of_a_cpu_run_needs_no_torch_and_is_what_torch_then_gets():
     device = "'cpu'" if hardware.may_have_gpu() else None
     code = (
-        "import sys; from multiview.run import Run; from multiview.settings import Settings\n"
+        "import sys; from multiview.running.run import Run; from multiview.settings import Settings\n"
         f"print(*Run(Settings(device={device}), None).compute_key, 'torch' in sys.modules)"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from editors.filters import fill, grow, masked_blur, resize, shrink
+from editors.pixels.filters import fill, grow, masked_blur, resize, shrink
 
 masks = arrays(bool, st.tuples(st.integers(1, 20), st.integers(1, 20)))
 

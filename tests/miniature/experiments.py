@@ -9,7 +9,7 @@ from editors.base import EditRequest, Look
 from editors.diffusion.canvas import Canvas, ink
 from editors.diffusion.victoria import VictoriaEditor
 from editors.diffusion.visctrl import VisCtrlEditor
-from editors.filters import blur, grow, shrink
+from editors.pixels.filters import blur, grow, shrink
 from editors.settings import VictoriaSettings
 from multiview.settings import Settings
 from scenes.media.pictures import list_pictures, read_picture, write_png

@@ -3,7 +3,7 @@
 import numpy as np
 
 from editors.base import EditRequest, Look, Reference
-from editors.filters import shrink
+from editors.pixels.filters import shrink
 from tests.miniature.drawing import COLOURS, FORMS, GREY, Shape, draw
 
 

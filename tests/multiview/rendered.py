@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from multiview import pipeline
-from multiview.layers import to_frame
-from multiview.run import Run
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import SequenceViews
+from multiview.running.run import Run
 from multiview.settings import Settings
-from multiview.views import SequenceViews
 from scenes.media.pictures import MediaFiles, write_png
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from multiview.geometry import Box, extended, pack_mask, reframe, unpack_mask, without_specks
-from multiview.layers import Layer, merge
+from multiview.pictures.geometry import Box, extended, pack_mask, reframe, unpack_mask, without_specks
+from multiview.pictures.layers import Layer, merge
 
 masks = arrays(bool, st.tuples(st.integers(1, 24), st.integers(1, 24)))
 boxes = st.builds(

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editors.filters import resize
-from multiview import geometry
-from multiview.geometry import Box
-from multiview.layers import Layer, composite, merge
-from multiview.views import SequenceViews
+from editors.pixels.filters import resize
+from multiview.pictures import geometry
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import Layer, composite, merge
+from multiview.pictures.views import SequenceViews
 
 DOWN, ACROSS = np.indices((90, 120))
 PHOTO = np.dstack([2 * ACROSS, 2 * DOWN, ACROSS + DOWN]).astype(np.uint8)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from editors.filters import grow
-from multiview.geometry import Box
-from multiview.matting import edit_box, matted
+from editors.pixels.filters import grow
+from multiview.pictures.geometry import Box
+from multiview.pictures.matting import edit_box, matted
 from multiview.settings import Subject
 
 RED, GREEN, BLUE = np.eye(3, dtype=np.float32) * 0.9

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from editors.diffusion.visctrl import VisCtrlEditor
-from editors.filters import overlap
 from editors.networks.models import SHARED, Models
+from editors.pixels.filters import overlap
 from editors.settings import VisCtrlSettings
 from multiview import models
-from multiview.geometry import Box
-from multiview.run import Run
+from multiview.finders.follower import Follower
+from multiview.pictures.geometry import Box
+from multiview.running.run import Run
 from multiview.settings import Settings
-from multiview.subjects.follower import Follower
 from scenes.media.pictures import MediaFiles
 from tests.editors.networks.test_models import together
 from tests.miniature import MODEL

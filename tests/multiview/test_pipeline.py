@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from editors.errors import VisCtrlError
-from editors.filters import grow, shrink
 from editors.patch.editor import PatchEditor
+from editors.pixels.filters import grow, shrink
 from multiview import pipeline
-from multiview.every_view import EveryView
-from multiview.layers import composite
-from multiview.motion import footage
-from multiview.run import Run
+from multiview.carrying.every_view import EveryView
+from multiview.carrying.motion import footage
+from multiview.finders.follower import Follower
+from multiview.pictures.layers import composite
+from multiview.pictures.views import SequenceViews
+from multiview.running.run import Run
 from multiview.settings import Settings
-from multiview.subjects.follower import Follower
-from multiview.views import SequenceViews
 from scenes.media.pictures import MediaFiles, write_png
 from tests.miniature import MODEL
 from tests.multiview.rendered import edit, render, write_masks

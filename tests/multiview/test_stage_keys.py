@@ -12,16 +12,16 @@ from pydantic import ValidationError
 from editors.errors import VisCtrlError
 from editors.patch.editor import PatchEditor
 from multiview import pipeline
-from multiview.carrier import Target
-from multiview.layers import composite
-from multiview.motion.carrier import MotionCarrier
-from multiview.run import Run
-from multiview.selection import select_all
+from multiview.carrying.carrier import Target
+from multiview.carrying.motion.carrier import MotionCarrier
+from multiview.pictures.layers import composite
+from multiview.pictures.views import FrameOf, SequenceViews
+from multiview.running.run import Run
+from multiview.running.stage_keys import edit_key, pictures_key, stage_key
+from multiview.running.store import Store, digest
 from multiview.settings import Settings, Subject, flag_type, is_group
-from multiview.stage_keys import edit_key, pictures_key, stage_key
-from multiview.store import Store, digest
+from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
-from multiview.views import FrameOf, SequenceViews
 from scenes.media.pictures import MediaFiles, write_png
 from tests.miniature import MODEL
 from tests.multiview.rendered import render, write_masks

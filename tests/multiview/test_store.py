@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editors.errors import VisCtrlError
-from multiview import provenance
-from multiview.store import Store, digest
+from multiview.running import provenance
+from multiview.running.store import Store, digest
 
 MEGABYTE = {"values": np.zeros(10**6, np.uint8)}
 

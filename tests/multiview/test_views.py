@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from editors.errors import VisCtrlError
-from multiview.views import SequenceViews
+from multiview.pictures.views import SequenceViews
 from scenes.media.pictures import Part, PictureViews
 
 

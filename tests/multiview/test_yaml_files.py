@@ -5,7 +5,7 @@ import pytest
 
 from editors.errors import VisCtrlError
 from multiview.settings import Settings
-from multiview.yaml_files import read_yaml, with_paths_from
+from multiview.settings.yaml_files import read_yaml, with_paths_from
 
 FIRST_RELEASE = Path(__file__).with_name("first_release")
 """`values.json` is what commit 6df852b read from the files beside it."""

@@ -13,7 +13,7 @@ def drawn(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def small_scene(tmp_path_factory):
     """A capture's folder, its Gaussians, and the subject's box in view 0."""
-    from multiview.geometry import Box
+    from multiview.pictures.geometry import Box
     from tests.scenes.synthetic import CAMERAS, make_capture, subject_share
 
     folder = make_capture(tmp_path_factory.mktemp("scene") / "balls")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from multiview.layers import to_frame
+from multiview.pictures.layers import to_frame
 from scenes.media.io import write_frames
 from scenes.media.pictures import write_png
 from tests.miniature.drawing import GREY, Shape, draw

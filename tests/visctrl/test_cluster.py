@@ -14,7 +14,7 @@ import pytest
 
 from editors.errors import VisCtrlError
 from multiview.editing import SubjectEditor
-from multiview.run import Progress
+from multiview.running.run import Progress
 from scenes.media.outputs.ownership import BATCH_RECEIPTS
 from tests.visctrl.painted_job import frames_in, make_job
 from visctrl import edit_video

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from editors.errors import VisCtrlError
-from visctrl.faults import in_one_line
+from visctrl.jobs.faults import in_one_line
 
 TOO_MANY_BYTES = 2**60
 

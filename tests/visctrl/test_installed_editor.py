@@ -14,9 +14,9 @@ from PIL import Image
 from editors import registry
 from editors.base import EditRequest, Look
 from editors.errors import VisCtrlError
-from editors.filters import grow, shrink
+from editors.pixels.filters import grow, shrink
 from multiview.editing.building import build_editor
-from multiview.run import Run
+from multiview.running.run import Run
 from multiview.settings import Settings
 from scenes.media.pictures import write_png
 from tests.multiview.rendered import edit, render, write_masks

@@ -18,7 +18,7 @@ import tyro
 from PIL import Image
 from ruamel.yaml import YAML
 
-from multiview.layers import to_frame
+from multiview.pictures.layers import to_frame
 from tests.miniature.drawing import Shape, draw
 from tests.visctrl import promises, understudy
 from tests.visctrl.evaluation.offline import no_downloads  # noqa: F401

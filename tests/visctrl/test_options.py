@@ -92,7 +92,7 @@ def test_a_format_1_batch_file_with_every_key_opens(tmp_path, monkeypatch):
     assert (frames.settings.visctrl.steps, frames.settings.victoria.steps) == (4, 9)
     assert [(each.box, each.edit_words) for each in frames.settings.all_subjects()] == [((0, 0, 9, 9), ("blue",))]
     assert [scene.options[name] for name in ("splats", "iterations", "downscale")] == [folder / "splats.ply", 50, 2]
-    monkeypatch.setattr("visctrl.plan.Plan.require_models", lambda *_: None)
+    monkeypatch.setattr("visctrl.jobs.plan.Plan.require_models", lambda *_: None)
     assert list(tasks_left(plans, folder / "jobs.yaml", redo=False)) == [1, 2, 3, 4]
 
 

@@ -66,7 +66,7 @@ def folder(drawn):
     ],
 )
 def test_it_is_refused_before_any_work(folder, monkeypatch, edit, output, options, message):
-    monkeypatch.setattr("visctrl.plan.Plan.require_models", lambda *_: pytest.fail("the job began"))
+    monkeypatch.setattr("visctrl.jobs.plan.Plan.require_models", lambda *_: pytest.fail("the job began"))
     before = snapshot(folder)
     with pytest.raises(VisCtrlError, match=message):
         edit(SOURCES[edit], output, reference="cut-out.png", overwrite=True, **options)

@@ -4,14 +4,14 @@ import sys
 import pytest
 
 from editors.errors import VisCtrlError
-from editors.networks.download import obtain
-from editors.networks.weights import Layout
-from multiview.run import Progress
+from editors.networks.fetching.download import obtain
+from editors.networks.fetching.weights import Layout
+from multiview.running.run import Progress
 from multiview.settings import Settings
 from tests.editors.networks.local_hub import NAME, hub  # noqa: F401
 from tests.miniature import MODEL
 from visctrl.cli import run
-from visctrl.readiness import require_models
+from visctrl.jobs.readiness import require_models
 
 NAMES = {
     "sam": "sam2.1",
@@ -60,7 +60,7 @@ def test_a_model_that_can_be_fetched_passes_and_one_that_is_here_needs_no_hub(hu
 
 def test_with_its_models_here_the_check_imports_nothing_heavy(drawn):
     code = (
-        "import sys; from visctrl import Progress, Settings; from visctrl.readiness import require_models\n"
+        "import sys; from visctrl import Progress, Settings; from visctrl.jobs.readiness import require_models\n"
         f"require_models(Settings(**{CUT_OUT}, model={str(MODEL)!r}), Progress())\n"
         "print({'torch', 'transformers', 'diffusers', 'huggingface_hub.hf_api'} & sys.modules.keys())"
     )
@@ -84,11 +84,11 @@ def test_doctor_says_why_the_gpu_and_gsplat_are_not_used(capsys, monkeypatch):
     monkeypatch.setattr("visctrl.cli.doctor._metric_rows", list)
     monkeypatch.setattr("visctrl.cli.doctor.why_no_gsplat", lambda: "There is no nvcc.")
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("editors.devices._run_a_kernel", lambda device: None)
+    monkeypatch.setattr("editors.networks.devices._run_a_kernel", lambda device: None)
     assert run(["doctor"]) == 0
     assert (
         "Device: cuda. Precision: float16.\nGaussians: drawn on the CPU. There is no nvcc." in capsys.readouterr().out
     )
-    monkeypatch.setattr("editors.devices._run_a_kernel", no_kernels)
+    monkeypatch.setattr("editors.networks.devices._run_a_kernel", no_kernels)
     assert run(["doctor"]) == 0
     assert "Running on the CPU, because torch" in capsys.readouterr().out

@@ -16,8 +16,8 @@ import numpy as np
 import pillow_heif
 from PIL import Image
 
-from multiview.geometry import Box
-from multiview.layers import to_frame
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import to_frame
 from multiview.settings import Settings
 from scenes.media.io import write_frames
 from scenes.media.stills import FORMATS

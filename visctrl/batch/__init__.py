@@ -8,14 +8,14 @@ from pathlib import Path
 
 import visctrl
 from editors.errors import VisCtrlError
-from multiview.run import Progress
+from multiview.running.run import Progress
 from visctrl.batch.jobs_file import read_jobs
 from visctrl.batch.receipts import note_finished
 from visctrl.batch.schedule import Task, tasks_left
 from visctrl.cluster import connected
-from visctrl.faults import in_one_line
-from visctrl.options import AnyPath, Report
-from visctrl.plan import Plan
+from visctrl.jobs.faults import in_one_line
+from visctrl.jobs.options import AnyPath, Report
+from visctrl.jobs.plan import Plan
 
 Outcome = Report | VisCtrlError
 

@@ -13,8 +13,8 @@ import visctrl
 from editors.errors import VisCtrlError
 from editors.settings import Schema
 from multiview.settings import PRESETS, Settings, explain, read_yaml, with_paths_from
-from visctrl.options import options_of
-from visctrl.plan import Kind, Plan
+from visctrl.jobs.options import options_of
+from visctrl.jobs.plan import Kind, Plan
 
 _KINDS: tuple[Kind, ...] = "image", "video", "scene"
 

@@ -4,12 +4,12 @@ import hashlib
 import json
 from pathlib import Path
 
-from multiview.store import digest
+from multiview.running.store import digest
 from scenes.media.outputs.ledger import add_lines, lines_in
 from scenes.media.outputs.ownership import BATCH_RECEIPTS
 from scenes.media.outputs.places import real
 from scenes.media.sequences import files_of, is_pattern
-from visctrl.plan import Plan
+from visctrl.jobs.plan import Plan
 
 
 def note_finished(plan: Plan) -> None:

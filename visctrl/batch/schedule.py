@@ -6,14 +6,14 @@ from pathlib import Path
 
 from editors.errors import VisCtrlError
 from editors.extras import require_extra
-from multiview.run import Progress
+from multiview.running.run import Progress
 from scenes.media.outputs.checks import inputs_harmed
 from scenes.media.outputs.places import Places, files_behind
 from scenes.media.sequences import files_of, is_pattern
 from scenes.media.stills import FORMATS
 from visctrl.batch.jobs_file import blaming
 from visctrl.batch.receipts import is_finished, is_result
-from visctrl.plan import Plan
+from visctrl.jobs.plan import Plan
 
 _THE_BATCH = 0
 """As a job's number: the reader of the jobs file, before job 1."""

@@ -18,7 +18,7 @@ from visctrl.api import edit_image, edit_video
 from visctrl.cli.flags import ModelFlags, SettingsFlags, typed_values
 from visctrl.cli.terminal import console, showing_progress
 from visctrl.generate import generate
-from visctrl.options import Report, options_of
+from visctrl.jobs.options import Report, options_of
 from visctrl.scene import edit_scene
 from visctrl.sweep import sweep
 
@@ -106,7 +106,7 @@ class Evaluate:
 
     def run(self) -> None:
         from scenes.media.outputs import check_output
-        from visctrl.job import write_json
+        from visctrl.jobs.job import write_json
 
         if self.report:
             inputs = [path for path in (self.source, self.edited, self.reference, self.masks) if path]

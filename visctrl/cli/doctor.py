@@ -10,15 +10,15 @@ from rich.table import Table
 
 from editors.errors import VisCtrlError
 from editors.extras import EXTRAS, has_extra, install_command
-from editors.networks.download import obtain
-from editors.networks.loading import naming_failures
-from editors.networks.weights import Source, files_in, snapshot
-from multiview.run import Progress, Run
+from editors.networks.fetching.download import obtain
+from editors.networks.fetching.loading import naming_failures
+from editors.networks.fetching.weights import Source, files_in, snapshot
+from multiview.running.run import Progress, Run
 from multiview.settings import Settings
 from scenes.media.pictures import MediaFiles
 from scenes.splats.toolkit import why_no_gsplat
 from visctrl.cli.terminal import console, showing_progress
-from visctrl.readiness import Model, editing_models
+from visctrl.jobs.readiness import Model, editing_models
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Row:
 
 
 def doctor(settings: Settings, download: bool) -> None:
-    from editors.devices import choose_compute
+    from editors.networks.devices import choose_compute
 
     screen = console()
     screen.print(f"visctrl {version('visctrl')}, Python {platform.python_version()}, torch {version('torch')}")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from visctrl.cli.terminal import quieten_libraries
-from visctrl.faults import RESUME, in_one_line
+from visctrl.jobs.faults import RESUME, in_one_line
 
 
 def exit_status(work: Callable[[], object]) -> int:

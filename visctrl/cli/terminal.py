@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from editors.networks.weights import DOWNLOAD_STAGE
-from multiview.run import Progress
+from editors.networks.fetching.weights import DOWNLOAD_STAGE
+from multiview.running.run import Progress
 
 
 class Bars(Progress):

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from PIL import Image
 
-from editors.devices import Compute
-from editors.filters import resize
-from editors.hub import imagenet_pixels, pretrained
-from editors.networks.download import Listener
+from editors.networks.devices import Compute
+from editors.networks.fetching.download import Listener
+from editors.networks.fetching.weights import Layout, Source
+from editors.networks.hub import imagenet_pixels, pretrained
 from editors.networks.models import Network, holding
-from editors.networks.weights import Layout, Source
-from multiview.views import Frame
+from editors.pixels.filters import resize
+from multiview.pictures.views import Frame
 
 CLIP_MODEL, CLIP_WEIGHTS = "ViT-L-14-quickgelu", "openai"
 LPIPS_MODEL = "torchvision AlexNet"

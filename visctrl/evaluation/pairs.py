@@ -8,8 +8,8 @@ from typing import Any
 
 from editors.base import Mask
 from editors.errors import VisCtrlError
-from editors.filters import resize, scaled, size_of
-from multiview.views import Frame, PictureFile, Views
+from editors.pixels.filters import resize, scaled, size_of
+from multiview.pictures.views import Frame, PictureFile, Views
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import MediaFiles, PictureViews, list_pictures
 from scenes.media.stills import FORMATS

@@ -5,9 +5,9 @@ import numpy as np
 import torch
 
 from editors.base import Mask
-from editors.filters import pixel_grid, sample
-from multiview.geometry import Box, reframe
-from multiview.views import Frame
+from editors.pixels.filters import pixel_grid, sample
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.views import Frame
 
 SSIM_WINDOW = 11
 _SSIM_PIXELS = 2**18

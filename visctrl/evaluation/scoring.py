@@ -11,9 +11,10 @@ import numpy as np
 
 from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
-from multiview import looks, models
-from multiview.layers import to_frame
-from multiview.run import Progress, Run
+from multiview import models
+from multiview.editing import looks
+from multiview.pictures.layers import to_frame
+from multiview.running.run import Progress, Run
 from multiview.settings import Settings
 from scenes.media.pictures import MediaFiles, read_picture
 from visctrl.evaluation import networks

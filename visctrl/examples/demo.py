@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from editors.sheets import sheet
-from multiview.layers import to_frame
-from multiview.run import Progress
+from editors.pixels.sheets import sheet
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame, Views
+from multiview.running.run import Progress
 from multiview.settings import Settings
-from multiview.views import Frame, Views
 from scenes.media.io import frame_rate, open_clip, write_frames
 from scenes.media.outputs import atomic_output
 from scenes.media.pictures import read_picture, write_png

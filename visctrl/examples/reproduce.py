@@ -11,11 +11,11 @@ import tyro
 
 import visctrl
 from editors.errors import VisCtrlError
-from editors.sheets import sheet
-from multiview.layers import to_frame
-from multiview.run import Progress
+from editors.pixels.sheets import sheet
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame
+from multiview.running.run import Progress
 from multiview.settings import Settings, read_yaml, with_paths_from
-from multiview.views import Frame
 from scenes.media.io import open_clip, open_photo
 from scenes.media.outputs import atomic_output
 from scenes.media.pictures import read_picture, write_png
@@ -25,7 +25,7 @@ from visctrl.cli.failures import run_as_program
 from visctrl.cli.terminal import showing_progress
 from visctrl.evaluation.result import METRICS
 from visctrl.examples.media import BUNNY, demo_clip, demo_reference
-from visctrl.job import write_json
+from visctrl.jobs.job import write_json
 
 PRESETS = "paper", "visctrl", "light", "victoria"
 TILE_HEIGHT = 256

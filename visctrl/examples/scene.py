@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from multiview.geometry import Box
+from multiview.pictures.geometry import Box
 from scenes.capture.lens import Lens
 from scenes.media.pictures import read_mask, write_png
 from scenes.splats.camera import Camera

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from editors.base import Mask
-from editors.filters import resize, scaled, size_of
-from editors.sheets import tinted
-from multiview.views import Frame
+from editors.pixels.filters import resize, scaled, size_of
+from editors.pixels.sheets import tinted
+from multiview.pictures.views import Frame
 from scenes.media.io import frame_rate, open_clip, write_frames
-from visctrl.faults import in_one_line
+from visctrl.jobs.faults import in_one_line
 from visctrl.page.session import Clicks
 
 SHOWN_PIXELS = 1024

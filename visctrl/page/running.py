@@ -13,18 +13,18 @@ import numpy as np
 import visctrl
 from editors.errors import VisCtrlError
 from multiview import pipeline
-from multiview.layers import composite
-from multiview.run import Progress, Run
-from multiview.settings import Settings
+from multiview.pictures.layers import composite
+from multiview.running.run import Progress, Run
+from multiview.settings import PRESET_FOR_WORDS, Settings
 from scenes.media.io import open_photo
 from scenes.media.pictures import MediaFiles
+from visctrl.jobs.readiness import check_preset, require_models
 from visctrl.page.choosing import Updates
 from visctrl.page.display import fault, note, playable, progress_bar
 from visctrl.page.layout import SCROLL_TO_RESULT, Layout
 from visctrl.page.orbit import write_centred
 from visctrl.page.session import Session, Source, command_line, output_name
 from visctrl.page.tasks import Cancelled, Task
-from visctrl.readiness import check_preset, require_models
 
 _REFRESH_SECONDS = 0.5
 

@@ -13,12 +13,13 @@ import yaml
 from editors.base import Mask
 from editors.errors import VisCtrlError
 from editors.extras import has_extra, install_command
-from multiview import looks, selection
-from multiview.layers import to_frame
-from multiview.run import Run
+from multiview.editing import looks
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame, SequenceViews, Views
+from multiview.running.run import Run
+from multiview.running.store import Store, digest
 from multiview.settings import Settings, Subject
-from multiview.store import Store, digest
-from multiview.views import Frame, SequenceViews, Views
+from multiview.subjects import selection
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import MediaFiles, read_picture, write_png
 from scenes.media.stills import FORMATS

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 from torch.nn.modules.module import register_module_forward_pre_hook
 
-from multiview.run import Progress
+from multiview.running.run import Progress
 
 # One at a time for all tabs: they share the loaded models, and attention control changes a model while it is on.
 _WORKER = futures.ThreadPoolExecutor(1, "visctrl-page")

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import Matte
-from editors.filters import blur, fill, grow, masked_blur, ramp, resize, scaled, size_of
+from editors.networks.dino import Dino
 from editors.patch.anatomy import heads
 from editors.patch.anatomy.sketch import likeness
-from editors.patch.features import Dino
 from editors.patch.parts import Described
+from editors.pixels.filters import blur, fill, grow, masked_blur, ramp, resize, scaled, size_of
 
 _IS_EYE = 0.5
 """The cosine with a drawn eye or nose. Those a token or more across score 0.55 to 0.8, other parts under 0.35."""

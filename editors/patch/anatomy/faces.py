@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, grow, luminance, masked_blur, ramp, resize, scaled, size_of
+from editors.networks.dino import Dino
 from editors.patch.anatomy import heads
 from editors.patch.anatomy.heads import EYE, MOUTH, REST, SKIN
 from editors.patch.anatomy.sketch import likeness, outlined, part_shares
-from editors.patch.features import Dino
 from editors.patch.parts import Described
+from editors.pixels.filters import blur, grow, luminance, masked_blur, ramp, resize, scaled, size_of
 
 _WORTH_A_LOOK, _IS_MOUTH = 0.3, 0.48
 """Cosines with the drawn face: on the whole subject, and then on the face alone."""

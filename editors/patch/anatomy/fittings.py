@@ -9,12 +9,12 @@ import numpy as np
 from scipy import ndimage
 
 from editors.base import Mask, Matte
-from editors.filters import grow, ramp, resize, scaled, shrink, size_of, snap_to_edges
+from editors.networks.dino import Dino
 from editors.patch.anatomy import cars
 from editors.patch.anatomy.cars import PANEL, TRIM, WHEEL, WINDOW
 from editors.patch.anatomy.sketch import convex, likeness, outlined, part_shares
-from editors.patch.features import Dino
 from editors.patch.parts import Described
+from editors.pixels.filters import grow, ramp, resize, scaled, shrink, size_of, snap_to_edges
 
 _EXTENT = 260
 """The subject's size, as the side of a square of its area, at which fittings are outlined."""

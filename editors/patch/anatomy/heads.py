@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from editors.filters import blur, resize, sample
 from editors.patch.anatomy.sketch import Sketch
+from editors.pixels.filters import blur, resize, sample
 
 REST, SKIN, EYE, MOUTH = range(4)
 """An animal's nose counts as its mouth."""

@@ -9,9 +9,9 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, grow, pixel_grid, shrink, snap_to_edges, unit
-from editors.patch.features import Dino
+from editors.networks.dino import Dino
 from editors.patch.parts import Described
+from editors.pixels.filters import blur, grow, pixel_grid, shrink, snap_to_edges, unit
 
 Colour = tuple[float, float, float] | float
 _PARTS = range(4)

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from editors.base import Mask, Picture
-from editors.filters import blur, depth, fill, luminance, masked_blur, pixel_grid, ramp, resize, scaled, size_of
-from editors.flow import dense_flow
 from editors.patch.light import core
+from editors.pixels.filters import blur, depth, fill, luminance, masked_blur, pixel_grid, ramp, resize, scaled, size_of
+from editors.pixels.flow import dense_flow
 
 _SEARCH_WIDTH = 80
 _FLOW_WIDTH = 480

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.filters import blur, overlap, pixel_grid, ramp, resize, sample, scaled, size_of
+from editors.pixels.filters import blur, overlap, pixel_grid, ramp, resize, sample, scaled, size_of
 
 _STRAIGHT = 0.007
 """How far a side may stray from a line, as a share of the width."""

@@ -12,9 +12,9 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from editors.base import Picture
-from multiview.geometry import Box, reframe
-from multiview.layers import Layer
-from multiview.views import Frame
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.layers import Layer
+from multiview.pictures.views import Frame
 from scenes.media.colour import BT709, BT2020, ColourSpace
 from scenes.media.rasters import Orientation, Raster, Still
 

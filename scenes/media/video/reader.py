@@ -12,8 +12,8 @@ from typing import Any
 import av
 import numpy as np
 
-from multiview.store import digest
-from multiview.views import Frame
+from multiview.pictures.views import Frame
+from multiview.running.store import digest
 from scenes.media.pictures import RasterViews
 from scenes.media.rasters import Orientation, Raster
 from scenes.media.video.encoder import LIGHT_LEVELS

@@ -10,8 +10,8 @@ from pathlib import Path, PurePath
 import av
 import numpy as np
 
-from multiview.layers import Layer, ViewEdit, to_frame
-from multiview.views import Views, frame_number
+from multiview.pictures.layers import Layer, ViewEdit, to_frame
+from multiview.pictures.views import Views, frame_number
 from scenes.media.colour import ColourSpace, to_bytes, to_words
 from scenes.media.pictures import raster_of, write_png
 from scenes.media.rasters import Raster, Still

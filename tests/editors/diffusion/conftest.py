@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from editors.devices import choose_compute
 from editors.diffusion.backbone import Backbone
+from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
 from tests.miniature import MODEL
 from tests.miniature.architecture import build_pipeline

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from editors.base import EditRequest
 from editors.diffusion.canvas import Canvas, beginning, paste_back
-from editors.filters import grow, shrink
+from editors.pixels.filters import grow, shrink
 from tests.miniature.drawing import COLOURS, GREY, Shape, draw
 from tests.miniature.measuring import mask_of, overlap, request_for
 

@@ -3,10 +3,10 @@ import shutil
 import pytest
 import torch
 
-from editors.devices import choose_compute
 from editors.diffusion.backbone import Backbone
 from editors.diffusion.visctrl import VisCtrlEditor
 from editors.errors import VisCtrlError
+from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
 from editors.settings import VisCtrlSettings
 from tests.miniature import MODEL

@@ -6,7 +6,7 @@ import pytest
 import torch
 from PIL import Image
 
-from multiview.layers import to_frame
+from multiview.pictures.layers import to_frame
 from tests.miniature import MODEL
 from tests.miniature.drawing import Shape, draw
 from tests.miniature.measuring import colour_name, mask_of

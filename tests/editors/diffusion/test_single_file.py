@@ -8,11 +8,11 @@ from diffusers.loaders.single_file_utils import DIFFUSERS_TO_LDM_MAPPING
 from huggingface_hub import constants
 from safetensors.torch import save_file
 
-from editors.devices import choose_compute
 from editors.diffusion.backbone import Backbone
 from editors.diffusion.ddim import Schedule
 from editors.diffusion.single_file import empty_networks, measured_prediction
 from editors.errors import VisCtrlError
+from editors.networks.devices import choose_compute
 from editors.networks.models import Models
 from tests.miniature import MODEL
 from tests.miniature.single_file import unet_name, vae_name

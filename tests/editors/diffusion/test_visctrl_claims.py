@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from editors.filters import grow, shrink
+from editors.pixels.filters import grow, shrink
 from tests.miniature import experiments
 from tests.miniature.drawing import GREY, Shape, draw
 from tests.miniature.experiments import editor_for, movement

@@ -6,13 +6,13 @@ import torch
 from huggingface_hub import constants, hf_api
 from transformers import Dinov2Config, Dinov2Model
 
-from editors.devices import choose_compute
 from editors.diffusion.backbone import Backbone
 from editors.errors import VisCtrlError
-from editors.networks import download
-from editors.networks.download import Unobtainable, obtain
+from editors.networks.devices import choose_compute
+from editors.networks.fetching import download
+from editors.networks.fetching.download import Unobtainable, obtain
+from editors.networks.fetching.weights import Layout, on_disk
 from editors.networks.models import Models
-from editors.networks.weights import Layout, on_disk
 from tests.editors.networks.local_hub import NAME, Heard, hub  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("hub")

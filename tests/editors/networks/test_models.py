@@ -15,13 +15,13 @@ from diffusers.utils import logging as diffusers_logging
 from huggingface_hub.utils import are_progress_bars_disabled
 from transformers.utils import logging as transformers_logging
 
-from editors.devices import Compute, choose_compute
 from editors.diffusion.backbone import Backbone
 from editors.diffusion.visctrl import VisCtrlEditor
 from editors.errors import VisCtrlError, is_out_of_memory
+from editors.networks.devices import Compute, choose_compute
+from editors.networks.dino import Dino
+from editors.networks.fetching.weights import Source
 from editors.networks.models import Models, Network, holding
-from editors.networks.weights import Source
-from editors.patch.features import Dino
 from editors.settings import VisCtrlSettings
 from tests.miniature import MODEL
 from tests.miniature.measuring import look_of, random_pair, request_for

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from editors.base import EditRequest, Look, Reference
-from editors.devices import choose_compute
-from editors.filters import blur, luminance, shrink
+from editors.networks.devices import choose_compute
+from editors.networks.dino import Dino
 from editors.networks.models import SHARED
 from editors.patch.editor import PatchEditor
-from editors.patch.features import Dino
 from editors.patch.light import is_bold, shading
 from editors.patch.settings import PatchSettings
+from editors.pixels.filters import blur, luminance, shrink
 
 Y, X = np.mgrid[-80:80, -80:80].astype(np.float32)
 BODY = (np.abs(X) / 75) ** 1.2 + (np.abs(Y) / 70) ** 1.2 < 1

@@ -3,8 +3,8 @@ import pytest
 import skimage.data
 
 from editors.base import EditRequest, Reference
-from editors.filters import luminance
 from editors.patch.anatomy import heads
+from editors.pixels.filters import luminance
 from tests.editors.patch.test_editor import BLUE, BODY, GREY, editor
 
 PORTRAIT = skimage.data.astronaut()[10:260, 120:340] / np.float32(255)

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from editors.filters import blur
 from editors.patch.pieces.panorama import backdrop
-from multiview.layers import composite, to_frame
+from editors.pixels.filters import blur
+from multiview.pictures.layers import composite, to_frame
 from scenes.media.pictures import write_png
 from tests.multiview.rendered import edit, mottle, write_masks
 

@@ -3,15 +3,15 @@ import pytest
 import skimage.data
 
 from editors.base import EditRequest, Reference
-from editors.devices import choose_compute
-from editors.filters import resize, shrink, toned
+from editors.networks.devices import choose_compute
+from editors.networks.dino import Dino
 from editors.networks.models import SHARED
 from editors.patch.anatomy import cars
 from editors.patch.anatomy.fittings import find_fittings
 from editors.patch.anatomy.respray import is_plain, tones_between
-from editors.patch.features import Dino
 from editors.patch.parts import Described
-from multiview.layers import composite, to_frame
+from editors.pixels.filters import resize, shrink, toned
+from multiview.pictures.layers import composite, to_frame
 from scenes.media.io import open_clip
 from scenes.media.pictures import list_pictures, read_mask, read_picture, write_png
 from tests.editors.patch.test_editor import BLUE, editor

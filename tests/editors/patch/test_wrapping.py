@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editors.filters import pixel_grid
 from editors.patch.pieces.wrapping import Cylinder, wrapped
+from editors.pixels.filters import pixel_grid
 
 SIZE = 320, 320
 

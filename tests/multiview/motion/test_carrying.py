@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from editors.filters import grow, pixel_grid, shrink
-from multiview.layers import composite
-from multiview.motion.links import strained, worn
+from editors.pixels.filters import grow, pixel_grid, shrink
+from multiview.carrying.motion.links import strained, worn
+from multiview.pictures.layers import composite
 from scenes.media.pictures import write_png
 from tests.multiview.rendered import drift, edit, render, write_masks
 

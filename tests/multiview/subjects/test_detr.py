@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from transformers import AutoModelForObjectDetection, ConditionalDetrConfig, DetrConfig
 
-from multiview.subjects.detr import detr_pipeline, load_detr
+from multiview.finders.detr import detr_pipeline, load_detr
 
 SMALL = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
 

@@ -10,15 +10,15 @@ from segment_anything import sam_model_registry
 from segment_anything.modeling import ImageEncoderViT
 
 from editors.errors import VisCtrlError
-from editors.filters import overlap
-from multiview.geometry import Box
-from multiview.layers import to_frame
-from multiview.run import Run
-from multiview.selection import select, select_all
+from editors.pixels.filters import overlap
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import SequenceViews
+from multiview.running.run import Run
 from multiview.settings import Settings
 from multiview.subjects import tracking
 from multiview.subjects.cuts import is_cut, thumbnail
-from multiview.views import SequenceViews
+from multiview.subjects.selection import select, select_all
 from scenes.media.io import open_clip
 from scenes.media.pictures import MediaFiles, list_pictures, read_mask, read_picture, write_png
 from tests.multiview.rendered import render
@@ -115,7 +115,7 @@ def test_a_part_that_the_tracker_notices_late_is_followed_back(tmp_path, monkeyp
             index = [np.array_equal(frame, each) for each in clip.frames].index(True)
             return clip.masks[index] & (tail | (index >= (2 if self.knows_head else 4)))
 
-    monkeypatch.setattr("multiview.subjects.follower.Follower", Slow)
+    monkeypatch.setattr("multiview.finders.follower.Follower", Slow)
     masks = tracked(clip.frames, mask=tmp_path / "first.png")
     assert [(mask & ~tail).any() for mask in masks] == [False] * 2 + [True] * 5
 

@@ -15,9 +15,9 @@ from transformers import (
 
 from editors.networks.models import Models
 from multiview import models
-from multiview.run import Run
+from multiview.finders.words import find_box
+from multiview.running.run import Run
 from multiview.settings import Settings
-from multiview.subjects.words import find_box
 from scenes.media.pictures import MediaFiles
 from tests.editors.networks.local_hub import hub  # noqa: F401
 from tests.multiview.rendered import render

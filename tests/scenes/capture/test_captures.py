@@ -12,8 +12,8 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
-from multiview.run import Progress, Run
+from multiview.pictures.geometry import Box
+from multiview.running.run import Progress, Run
 from multiview.settings import Settings
 from scenes.capture.colmap.process import Colmap, ColmapError, ask
 from scenes.capture.lens import Lens, pixel_centres

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from editors.errors import VisCtrlError
-from multiview.run import Progress
-from multiview.store import digest
+from multiview.running.run import Progress
+from multiview.running.store import digest
 from scenes.capture.formats import read_cameras
 from scenes.media.pictures import list_pictures, write_png
 from scenes.plugin.space import standard_space
@@ -173,7 +173,7 @@ assert torch.load(checkpoint)["schedulers"] == 1
 KILLED_JOB = """
 import os, signal, sys
 from pathlib import Path
-from multiview.run import Progress
+from multiview.running.run import Progress
 from scenes.plugin import training
 from visctrl import edit_scene
 

@@ -10,9 +10,9 @@ import yaml
 from numpy.lib.recfunctions import drop_fields
 from scipy.spatial.transform import Rotation
 
-from editors.filters import grow, overlap
-from multiview.geometry import Box
-from multiview.store import digest
+from editors.pixels.filters import grow, overlap
+from multiview.pictures.geometry import Box
+from multiview.running.store import digest
 from scenes.media.pictures import PictureViews, list_pictures, read_mask, write_png
 from scenes.splats.camera import Similarity
 from scenes.splats.files import SplatFile, read_splats

@@ -6,8 +6,8 @@ import av
 import imageio_ffmpeg
 import numpy as np
 
-from multiview.geometry import Box
-from multiview.layers import Layer, ViewEdit
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import Layer, ViewEdit
 
 BOX = Box(11, 9, 40, 36)
 INSIDE = BOX.padded(-5).slices

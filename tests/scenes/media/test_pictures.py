@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
+from multiview.pictures.geometry import Box
 from scenes.media.io import open_photo, write_photo
 from scenes.media.pictures import read_mask, read_picture
 from scenes.media.rasters import Orientation

@@ -5,8 +5,8 @@ import tifffile
 from PIL import Image
 
 from editors.errors import VisCtrlError
-from multiview.geometry import Box
-from multiview.layers import Layer, ViewEdit
+from multiview.pictures.geometry import Box
+from multiview.pictures.layers import Layer, ViewEdit
 from scenes.media.io import open_clip, open_photo, write_clip, write_photo
 from scenes.media.pictures import MediaFiles, read_mask, read_picture
 from scenes.media.sequences import files_of, is_pattern

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from editors.errors import VisCtrlError
-from multiview.layers import Layer, ViewEdit
+from multiview.pictures.layers import Layer, ViewEdit
 from scenes.media.io import open_clip, write_clip, write_frames
 from tests.scenes.media.samples import (
     BOX,

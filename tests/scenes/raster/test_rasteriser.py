@@ -12,7 +12,7 @@ import torch
 from gsplat import rendering
 from gsplat.cuda import _torch_impl as reference
 
-from multiview.geometry import Box
+from multiview.pictures.geometry import Box
 from scenes.splats.render import lift, render, with_gsplat
 from tests.scenes.raster import plain
 

@@ -63,7 +63,7 @@ def test_a_full_cache_disk_is_named_and_leaves_no_output(drawn, capsys, monkeypa
         raise OSError(errno.ENOSPC, "No space left on device", "/cache/entry.npz")
 
     monkeypatch.setenv("VISCTRL_CACHE", str(drawn / "cache"))
-    monkeypatch.setattr("multiview.store.Shelf.put", full)
+    monkeypatch.setattr("multiview.running.store.Shelf.put", full)
     assert run(VIDEO) == 1
     assert "The disk is full" in capsys.readouterr().err
     assert not list(drawn.glob("*out.mp4*"))

@@ -69,7 +69,7 @@ def test_reproduce_fails_without_the_model_but_keeps_what_ran(drawn):
 
 def test_reproduces_own_cases_are_sound_for_every_preset(tmp_path):
     from multiview.pipeline import check
-    from multiview.run import Run
+    from multiview.running.run import Run
     from scenes.media.pictures import MediaFiles
 
     photo, clip = reproducing.demo_cases(tmp_path / "inputs")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from editors.filters import resize
+from editors.pixels.filters import resize
 
 CHROMIUM_ARGUMENTS = [
     "--disable-background-networking",

@@ -200,7 +200,7 @@ def test_the_example_loads_with_its_credit(new_tab):
 
 
 def test_a_preset_without_its_model_says_why(new_tab, monkeypatch):
-    monkeypatch.setattr("visctrl.readiness.Model.is_present", lambda model: model.name.startswith("facebook/"))
+    monkeypatch.setattr("visctrl.jobs.readiness.Model.is_present", lambda model: model.name.startswith("facebook/"))
     tab = new_tab()
     tab.page.get_by_label("paper: unavailable").check()
     tab.says("preset-note", "no such file or folder")

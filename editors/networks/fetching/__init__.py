@@ -1,0 +1,1 @@
+"""Finding a model's files, on this machine or on the hub."""

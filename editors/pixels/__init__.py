@@ -1,0 +1,1 @@
+"""Arithmetic on pictures and masks, for every package."""

@@ -1,0 +1,1 @@
+"""From key views to all the others."""

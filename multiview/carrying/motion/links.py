@@ -1,0 +1,113 @@
+"""Links: where each point of a frame is in a key view, and how far that can be trusted."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from jaxtyping import Float32
+
+from editors.base import Mask, Matte
+from editors.pixels.filters import blur, grow, masked_blur, ramp, sample
+from multiview.carrying.motion.footage import Footage, Glimpse, Shift, pack_shift, unpack_shift
+from multiview.pictures.geometry import Box
+from multiview.running.store import Arrays
+
+Strain = Float32[np.ndarray, "height width 4"]
+"""The 2x2 Jacobian from a frame to the view in which each piece of its edit was made."""
+
+UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
+_DARKEST = 0.08
+"""Added to brightness before taking ratios: below it, a change is mostly noise."""
+_UNEVEN = 0.12
+"""How far strain may differ from that around it, as a share, before stripes look torn."""
+_SHEEN = 0.45
+"""Damps local changes of light on dark subjects, where they are mostly sheen that a paler coat would not show."""
+
+
+@dataclass(frozen=True)
+class Link:
+    key: int
+    box: Box
+    """The frame's box, in cells."""
+    shift: Shift
+    trust: Matte
+    gain: Matte
+    """How much brighter the source is here than in the key view."""
+
+    def packed(self, prefix: str) -> Arrays:
+        return {
+            f"{prefix}_key": np.array(self.key),
+            f"{prefix}_box": np.array(self.box),
+            f"{prefix}_shift": pack_shift(self.shift),
+            f"{prefix}_trust": self.trust.astype(np.float16),
+            f"{prefix}_gain": self.gain.astype(np.float16),
+        }
+
+    @classmethod
+    def unpacked(cls, arrays: Arrays, prefix: str) -> "Link | None":
+        if f"{prefix}_key" not in arrays:
+            return None
+        key, box, shift, trust, gain = (arrays[f"{prefix}_{part}"] for part in ("key", "box", "shift", "trust", "gain"))
+        return cls(int(key), Box(*box.tolist()), unpack_shift(shift), trust.astype(np.float32), gain.astype(np.float32))
+
+
+def chain(footage: Footage, key: int, strain: Strain | None, indices: Iterable[int]) -> Iterator[tuple[Link, Strain]]:
+    """Links from successive frames back to a key view. Shifts are chained, so that pictures are resampled only once."""
+    origin, previous = footage.glimpse(key), key
+    shift, trust = np.zeros((*origin.mask.shape, 2), np.float32), np.ones(origin.mask.shape, np.float32)
+    for index in indices:
+        here, step = footage.glimpse(index), footage.flow(index, previous)
+        places = here.places(step, footage.glimpse(previous))
+        shift = step + sample(shift, places)
+        now = strained(shift, None if strain is None else sample(strain, here.places(shift, origin)))
+        agreement, gain = compare(here, origin, shift)
+        # One doubtful frame should not make a texture blink.
+        trust = 0.6 * agreement * _tolerable(now) + 0.4 * sample(trust, places)
+        # But what has come in over the picture's edge has no paint at all.
+        trust *= cv2.remap(np.ones_like(origin.grey), here.places(shift, origin), None, cv2.INTER_LINEAR)
+        yield Link(key, here.box, shift, trust, gain), now
+        previous = index
+
+
+def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:
+    """Whether each point lands on the subject and looks the same there, and how its light has changed."""
+    places = here.places(shift, key)
+    lands = cv2.remap(grow(key.mask, 1).astype(np.float32), places, None, cv2.INTER_LINEAR)
+    then = sample(key.grey, places)
+    shared = lands * here.mask
+    reach = max(2.0, np.sqrt(np.count_nonzero(here.mask)) / 20)
+    now, before = cv2.split(masked_blur(np.dstack([here.grey, then]), shared, reach))
+    ratio = np.clip((now + _DARKEST) / (before + _DARKEST), 0.4, 2.5)
+    error = masked_blur(np.abs(here.grey + _DARKEST - ratio * (then + _DARKEST)), shared, 2.0)
+    # A fade or a new exposure changes the subject and the whole frame alike, and the edit follows it in full.
+    pairs = (here.grey[here.mask], key.grey[key.mask]), (here.thumbnail / 255, key.thumbnail / 255)
+    exposure = np.float32(np.median([1, *((new.mean() + 0.005) / (old.mean() + 0.005) for new, old in pairs)]))
+    local = blur((now + _SHEEN) / (exposure * before + _SHEEN), 1.5 * reach)
+    return lands * ramp(error, 0.16, 0.08), exposure * local
+
+
+def strained(shift: Shift, earlier: Strain | None) -> Strain:
+    smooth = blur(shift, 2.0)
+    along_x, along_y = (cv2.Sobel(smooth, cv2.CV_32F, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+    a, b, c, d = along_x[..., 0] + 1, along_y[..., 0], along_x[..., 1], along_y[..., 1] + 1
+    if earlier is None:
+        return cv2.merge([a, b, c, d])
+    p, q, r, s = cv2.split(earlier)
+    return cv2.merge([p * a + q * c, p * b + q * d, r * a + s * c, r * b + s * d])
+
+
+def worn(strain: Strain, mask: Mask) -> Matte:
+    """Where texture has been bent unevenly. A body that turns strains it evenly, and errors of flow do not."""
+    reach = max(2.0, np.sqrt(np.count_nonzero(mask)) / 14)
+    even = masked_blur(strain, mask, reach)
+    uneven = np.linalg.norm(strain - even, axis=-1) / (np.linalg.norm(even, axis=-1) + np.float32(1e-3))
+    return blur((masked_blur(uneven, mask, reach) > _UNEVEN).astype(np.float32), 0.6)
+
+
+def _tolerable(strain: Strain) -> Matte:
+    """Texture that is pulled apart smears; squeezed texture only looks foreshortened, so it may go further."""
+    a, b, c, d = cv2.split(strain)
+    turning, shearing = cv2.magnitude(a + d, c - b) / 2, cv2.magnitude(a - d, c + b) / 2
+    least, most = turning - shearing, turning + shearing
+    return ramp(least, 0.45, 0.62) * ramp(most, 3.2, 2.4) * ramp(most / np.maximum(least, 0.01), 2.9, 2.1)

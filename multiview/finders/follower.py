@@ -1,0 +1,107 @@
+"""SAM 2.1 following one subject from frame to frame, inside a window that moves with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from editors.base import Mask
+from editors.networks.devices import Compute
+from editors.networks.fetching import weights
+from editors.networks.models import Network
+from editors.pixels.filters import resize, size_of
+from multiview.finders.sam import load_sam2, mask_from_logits, sam2_pixels
+from multiview.pictures.geometry import Box, reframe
+from multiview.pictures.views import Frame
+
+_MEMORIES = 3
+"""The selection and two recent frames; the stock seven score no better."""
+_MARGIN = 0.15
+_SLOWEST_SHRINKING = 0.96
+"""A subject that is going behind something has not become smaller."""
+
+
+class Tracker(Network):
+    """The model alone. What it remembers of a subject is in a `Follower`, so that any number may share it."""
+
+    source = weights.SAM
+
+    def __init__(self, folder: Path, compute: Compute, side: int) -> None:
+        from transformers import Sam2VideoModel
+
+        super().__init__(compute)
+        self.model = load_sam2(Sam2VideoModel, folder, side, compute)
+        self.model.num_maskmem = _MEMORIES
+
+
+class Follower:
+    """Keeps every frame that it is shown, so a long clip takes a new one for each segment."""
+
+    def __init__(self, tracker: Tracker, known: Sequence[tuple[Frame, Mask]]) -> None:
+        """`known` are frames with the subject's mask; the last is the nearest to those that follow."""
+        from transformers import Sam2VideoInferenceSession
+
+        compute = tracker.compute
+        self._held, self._model, self._compute = tracker.held, tracker.model, compute
+        device = compute.device
+        self._session = Sam2VideoInferenceSession(None, None, None, device, device, device, compute.dtype)
+        self._subject = self._session.obj_id_to_idx(1)
+        self._step = 0
+        self._window: Box | None = None
+        self._extent = np.zeros(2)
+        for frame, mask in known:
+            self._remember(frame, mask)
+
+    def follow(self, frame: Frame) -> Mask:
+        """The subject in the next frame."""
+        whole = Box(0, 0, *size_of(frame))
+        window = (self._window or whole).intersection(whole)
+        mask = self._look(frame, whole if window.is_empty else window)
+        found = Box.around(mask)
+        if window != whole and (found.is_empty or found.padded(1).intersection(whole).union(window) != window):
+            mask = self._look(frame, whole)
+        self._aim_at(mask)
+        self._step += 1
+        return mask
+
+    def forget(self) -> None:
+        """Drop the recent frames and their window, as after a cut."""
+        self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
+        self._window, self._extent = None, np.zeros(2)
+
+    def _aim_at(self, mask: Mask) -> None:
+        box = Box.around(mask)
+        self._extent = np.maximum(box.size, _SLOWEST_SHRINKING * self._extent)
+        self._window = None if box.is_empty else _window_around(box, self._extent, size_of(mask))
+
+    def _remember(self, frame: Frame, mask: Mask) -> None:
+        self._extent = np.zeros(2)
+        self._aim_at(mask)
+        window = self._window
+        assert window is not None
+        shown = resize(mask[window.slices], (self._model.image_size,) * 2)
+        with self._held():
+            given = torch.from_numpy(shown.astype(np.float32))[None, None]
+            self._session.add_mask_inputs(self._subject, self._step, given)
+        self._session.obj_with_new_inputs = [1]
+        self._look(frame, window)
+        self._step += 1
+
+    @torch.inference_mode()
+    def _look(self, frame: Frame, window: Box) -> Mask:
+        with self._held():
+            # Features are cached by step, and a step may be looked at again through a wider window.
+            self._session.cache.clear_all()
+            pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
+            logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
+            mask = mask_from_logits(logits, window.size)
+        return reframe(mask, window, Box(0, 0, *size_of(frame)))
+
+
+def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:
+    """Room for a subject of this extent, of which the box is in sight. The hidden part may come out on either side."""
+    size = 2 * extent - box.size + 2 * max(24, _MARGIN * extent.max())
+    size = np.minimum(np.maximum(size, 0.6 * size.max()), limit).astype(int)
+    corner = np.clip((np.add(box[:2], box[2:]) - size) // 2, 0, limit - size)
+    return Box(*corner.tolist(), *(corner + size).tolist())

@@ -1,0 +1,1 @@
+"""Views, boxes, and the layers that are laid over them."""

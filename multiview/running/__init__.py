@@ -1,0 +1,1 @@
+"""A job's context and its stored work."""

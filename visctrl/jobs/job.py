@@ -1,0 +1,84 @@
+"""What every kind of edit does around the pipeline: settle its settings, check its plan, preview, report."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from editors.pixels.sheets import sheet, tinted
+from multiview import pipeline
+from multiview.pictures.layers import composite
+from multiview.pictures.views import Views
+from multiview.running.run import Progress, Run
+from multiview.settings import Settings
+from scenes.media.outputs import atomic_output
+from scenes.media.outputs.ownership import record
+from scenes.media.outputs.places import real
+from scenes.media.pictures import MediaFiles, write_png
+from visctrl.jobs.options import Report
+from visctrl.jobs.plan import Kind, Plan
+
+
+class Job:
+    """One call of the API. Making it checks every output and model, so that none is refused after the work is done."""
+
+    def __init__(self, kind: Kind, source: object, arguments: Mapping[str, Any]) -> None:
+        """`arguments` are the call's, by name: its options, `settings`, `progress` and any `overrides`."""
+        self._began = time.perf_counter()
+        settings, overrides = arguments["settings"], arguments.get("overrides", {})
+        self.settings: Settings = settings.replace(**overrides) if settings else Settings(**overrides)
+        path = Path(source) if isinstance(source, str | PathLike) else None
+        self.plan = Plan(kind, path, self.settings, dict(arguments))
+        self.plan.check()
+        progress = arguments["progress"] or Progress()
+        self.plan.require_models(progress)
+        self.run = Run(self.settings, MediaFiles(), progress, record_figures=bool(self.plan.path("save_attention")))
+
+    def write_preview(self, views: Views) -> None:
+        """Edit only the view at `at`, and write its source, mask and result side by side."""
+        index, edit = pipeline.preview(views, self.run)
+        frame = views.frame(index)
+        tiles = [("source", frame), ("mask", tinted(frame, edit.mask)), ("result", composite(frame, edit.layer))]
+        with self.run.stage("write"), atomic_output(self.plan.result, self.plan.overwrite) as temporary:
+            write_png(temporary, sheet([tiles]))
+
+    def finish(self, views: int, **more: Any) -> Report:
+        """Write the figures and the report, if they were asked for, and return the report."""
+        if self.plan.path("save_attention"):
+            with self._writing("save_attention") as folder:
+                folder.mkdir()
+                for name, picture in self.run.figures.items():
+                    # Names hold words of the user's prompt.
+                    write_png(folder / (re.sub(r"[^\w-]+", "-", name) + ".png"), picture)
+        report = self.run.report(views) | {
+            "settings": self.settings.model_dump(mode="json"),
+            "output": str(self.plan.result),
+            "total_seconds": round(time.perf_counter() - self._began, 3),
+            **more,
+        }
+        if self.plan.path("report"):
+            with self._writing("report") as temporary:
+                temporary.write_text(as_json(report))
+        return report
+
+    @contextmanager
+    def _writing(self, option: str) -> Iterator[Path]:
+        """In a folder that this job has just written, an output replaces nothing, and becomes part of that folder."""
+        path, holders = Path(self.plan.options[option]), self.plan.holders(option)
+        with atomic_output(path, self.plan.overwrite and not holders) as temporary:
+            yield temporary
+        for holder in map(real, holders):
+            record(holder, [holder.joinpath(*real(path).parts[len(holder.parts) :])])
+
+
+def as_json(content: Any) -> str:
+    return json.dumps(content, indent=2) + "\n"
+
+
+def write_json(path: Path, content: Any, overwrite: bool) -> None:
+    with atomic_output(path, overwrite) as temporary:
+        temporary.write_text(as_json(content))

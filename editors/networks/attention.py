@@ -1,10 +1,11 @@
 """Attention, by the fastest route on this device."""
 
-from functools import cache
 from typing import Any
 
 import torch
 from jaxtyping import Float
+
+from editors.networks.hardware import has_instructions
 
 _BLOCK = 2**19
 """Scores held at once: they should stay in a core's own cache."""
@@ -35,10 +36,9 @@ def attend_in_blocks(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor
     return result.view(query.shape)
 
 
-@cache
 def _fused_is_slow() -> bool:
     """Torch's fused kernel uses bfloat16 instructions only with AMX; plain products use them on any such processor."""
-    return not torch.cpu._is_amx_tile_supported()
+    return not has_instructions("amx-tile")
 
 
 def for_transformers() -> str:

@@ -40,11 +40,16 @@ def has_apple_gpu() -> bool:
     return sys.platform == "darwin" and platform.machine() == "arm64"
 
 
-@cache
 def best_cpu_precision() -> str:
     """Without native instructions bfloat16 is emulated, and slower than float32."""
+    return "bfloat16" if has_instructions("avx512bf16") else "float32"
+
+
+@cache
+def has_instructions(name: str) -> bool:
+    """Whether this is an x86 processor with an extension, by LLVM's name for it."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
-        return "float32"
+        return False
     from llvmlite.binding import get_host_cpu_features
 
-    return "bfloat16" if get_host_cpu_features().get("avx512bf16") else "float32"
+    return bool(get_host_cpu_features().get(name))

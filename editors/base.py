@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Float32
@@ -12,8 +12,22 @@ Picture = Float32[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
 Matte = Float32[np.ndarray, "height width"]
 """Coverage, 0 to 1."""
-Tones = Float32[np.ndarray, "levels 3"]
-"""A colour for each of evenly spaced brightnesses from 0 to 1."""
+Transfer = Literal["colour", "parts", "tile", "wrap", "backdrop"]
+"""How paint is laid: its colour alone; patches, part for part; repeated whole; round a can; as scenery."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A reference's paint, without its light and its fittings."""
+
+    paint: Picture
+    """Continued past `mask`."""
+    mask: Mask
+    """Where the reference shows it well."""
+    colour: np.ndarray
+    """In sRGB."""
+    is_plain: bool = False
+    shine: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,15 @@ class Reference:
 
     picture: Picture
     mask: Mask
+    white: np.ndarray = field(default_factory=lambda: np.ones(3, np.float32))
+    """The illumination of its whole photo, in linear light."""
+    sample: Sample | None = None
+    """For an editor that gives paint."""
+
+    @property
+    def is_scenery(self) -> bool:
+        """Whether it has no outline, but runs from one side of its photo to the other."""
+        return bool(self.mask[self.mask.any(1)].all())
 
 
 @dataclass(frozen=True)
@@ -34,6 +57,13 @@ class Look:
     reference_prompt: str = ""
     edit_prompt: str = ""
     edit_words: tuple[str, ...] = ()
+    colour: np.ndarray | None = None
+    """A plain paint, in sRGB."""
+    transfer: Transfer = "parts"
+    angle: float = 0.0
+    """How far a tile is turned anticlockwise, in degrees."""
+    is_planar: bool = False
+    """Whether the subject is flat, as the user's corners say."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +85,10 @@ class EditRequest:
     """How far the outline may move; it stays where it is if absent."""
     draw_seed: int = 0
     """Seeds the draws among references. Views of one subject share it, or a clip would jitter."""
+    shading: Matte | None = None
+    """For an editor that gives paint: the logarithm of the light that will fall on it."""
+    plane: np.ndarray | None = None
+    """The homography from pixels' centres to the subject's plane, if the user gave its corners in this view."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +100,6 @@ class EditResult:
     """Where the edit is, if that is not the request's mask."""
     figures: dict[str, Picture] = field(default_factory=dict)
     """Views of the editor's inner workings by name, if it was built to record them."""
-    spared: Matte | None = None
-    """Parts, such as windows, where the source should show instead. The picture has paint under them."""
-    tones: Tones | None = None
-    """If the edit at full strength only recolours the source by its brightness: how. That needs no carrying."""
 
 
 class Editor(Protocol):

@@ -10,8 +10,8 @@ from editors.spec import EditorSpec
 GROUP = "visctrl.editors"
 BUILT_IN = {spec.name: spec for spec in (VISCTRL, PATCH, VICTORIA)}
 """Each has a group of its name in `Settings`."""
-FOR_PAINTINGS = PATCH
-"""Continues views that the user painted, whatever the preset: it needs no diffusion model."""
+WITHOUT_DIFFUSION = PATCH
+"""Lays a plain colour, and continues views that the user painted, whatever the preset."""
 _loaded: dict[str, tuple[EditorSpec, EntryPoint]] = {}
 
 

@@ -35,8 +35,6 @@ class EditorSetup:
     """An instance of the spec's `settings`."""
     networks: Networks
     record_figures: bool = False
-    from_paintings: bool = False
-    """Whether the look's references are views that the user painted."""
 
     @property
     def device(self) -> "torch.device":
@@ -49,6 +47,8 @@ class Traits:
 
     diffuses: bool = False
     """It applies the strength itself, can show its attention, and is slow enough to say how long it will take."""
+    paints: bool = False
+    """It gives paint without light, laid as its look's `transfer` says, and each view then lights that."""
     finds_subject: bool = False
     """With no selection it is given the whole picture."""
     mends: Callable[["Look"], bool] = lambda look: False

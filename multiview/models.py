@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 N = TypeVar("N", bound=Network)
 
 
-def dino(run: Run) -> "Dino":
+def dino(run: Run, name: str | None = None) -> "Dino":
     with run.stage("load"):
         from editors.networks.dino import Dino
 
-        return get(run, Dino, run.settings.tracking.features)
+        return get(run, Dino, name or run.settings.tracking.features)
 
 
 def segmenter(run: Run) -> "Segmenter":

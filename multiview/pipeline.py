@@ -3,25 +3,32 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
+
+import numpy as np
 
 from editors.base import Mask
-from multiview.carrying.carrier import Carrier, Faded, MakeCarrier, Target
+from multiview.carrying.carrier import Carrier, Target
 from multiview.carrying.every_view import BATCH, EveryView
 from multiview.carrying.motion.carrier import MotionCarrier
+from multiview.carrying.one_colour import OneColour
 from multiview.checks import check, check_subject
 from multiview.editing import SubjectEditor
+from multiview.editing.finishing import Finisher
 from multiview.pictures.layers import ViewEdit, together
 from multiview.pictures.views import Views
 from multiview.running.run import Files, Run
 from multiview.running.store import Store
 from multiview.settings import Settings, Subject
+from multiview.subjects.keeping import Kept
 from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
 
 __all__ = ["check", "edit_subject", "edit_views", "prepare", "preview"]
 
 C = TypeVar("C", bound=Carrier)
+FlatCarrier = MotionCarrier | EveryView | OneColour
+"""Those of photos and clips."""
 
 _WORTH_ANNOUNCING = 60
 """Seconds."""
@@ -31,22 +38,18 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
     prepared = [prepare(views, each, run, on_workers=run.spread is not None) for each in run.settings.all_subjects()]
-    carriers = [_carrier_for(each, views, run, _photo_or_clip_carrier) for each in prepared]
+    carriers = [_carrier_for(each, views, run, partial(_photo_or_clip_carrier, each)) for each in prepared]
     if run.spread:
         _edit_on_workers(prepared, carriers, views, run)
-    for each, carrier in zip(prepared, carriers, strict=True):
-        _edit_keys(each.editor, carrier, carrier.plan(), run)
-    faded = [Faded(carrier, each.opacity) for each, carrier in zip(prepared, carriers, strict=True)]
-    return (_carry(faded, index, run) for index in range(len(views)))
+    edited = [_edited(each, carrier, run) for each, carrier in zip(prepared, carriers, strict=True)]
+    return (_carry(edited, index, run) for index in range(len(views)))
 
 
-def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: MakeCarrier) -> Faded:
-    """Edit one subject's key views, and return the carrier that has taken them in."""
+def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: Callable[[Target], C]) -> "Edited[C]":
+    """Edit one subject's key views, after which any view's edit can be had."""
     check_subject(views, subject, run)
     prepared = prepare(views, subject, run)
-    carrier = _carrier_for(prepared, views, run, make_carrier)
-    _edit_keys(prepared.editor, carrier, carrier.plan(), run)
-    return Faded(carrier, prepared.opacity)
+    return _edited(prepared, _carrier_for(prepared, views, run, make_carrier), run)
 
 
 def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
@@ -56,10 +59,11 @@ def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
     index = prepared[0].anchor
     edits = []
     for each in prepared:
+        run.looks.append((each.editor.look, each.editor.lays_paint))
         if index in each.selected:
-            mask = _unfollowed_mask(each, index)
             each.editor.learn_from_paintings(partial(_unfollowed_mask, each))
-            edits += [edit.faded(each.opacity) for edit in each.editor.edit([(index, mask, None)])]
+            (edit,) = each.editor.edit([(index, _unfollowed_mask(each, index), None)])
+            edits.append(each.finisher.finish(index, edit, is_matted=index in each.editor.paintings.paths))
     run.key_views.add(index)
     return index, together(edits)
 
@@ -70,21 +74,53 @@ class Prepared:
     selected: dict[int, Mask]
     anchor: int
     editor: SubjectEditor
-    opacity: float
-    """Without diffusion, strength is a dissolve. Made last, it shows each view's own pixels and needs no new edit."""
+    kept: Kept
+    finisher: Finisher
+
+
+@dataclass(frozen=True)
+class Edited(Generic[C]):
+    """A subject whose key views are done."""
+
+    prepared: Prepared
+    carrier: C
+
+    def view(self, index: int) -> ViewEdit:
+        editor, finisher = self.prepared.editor, self.prepared.finisher
+        if index in editor.paintings.paths:
+            return finisher.finish(index, editor.edit([(index, self.carrier.mask(index), None)])[0], is_matted=True)
+        return finisher.finish(index, self.carrier.carry(index))
 
 
 def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared:
     """Select the subject and load its models, so that whatever fails does so before the long work."""
     keyframes = tuple((views.index_of(at), path) for at, path in subject.keyframe)
+    # Without diffusion, strength is a dissolve. Made last, it shows each view's own pixels and needs no new edit.
     diffuses = run.settings.editor_for(subject).traits.diffuses
     strength, opacity = (subject.strength, 1.0) if diffuses else (1.0, subject.strength)
     subject = subject.model_copy(update={"keyframe": keyframes, "strength": strength})
     selected = select_all(views, subject, run)
-    anchor = next(iter(selected))
-    editor = SubjectEditor(views, subject, run, (views.frame(anchor), selected[anchor]), on_workers)
+    editor = SubjectEditor(views, subject, run, _first_sight(views, subject, selected, run), on_workers)
     editor.load(long_job=len(views) > 1)
-    return Prepared(subject, selected, anchor, editor, opacity)
+    kept = Kept(views, subject, run)
+    finisher = Finisher(views, subject, editor.lighting if editor.hands_on_paint else None, kept, opacity)
+    return Prepared(subject, selected, next(iter(selected)), editor, kept, finisher)
+
+
+def _first_sight(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> tuple[int, Mask]:
+    """A view that shows the subject. Only masks that are given for every view can all be empty where it is selected."""
+    if shown := next(((index, mask) for index, mask in selected.items() if mask.any()), None):
+        return shown
+    masks = track(views, subject.model_copy(update={"invert": False}), selected, run)
+    index = max(range(len(views)), key=lambda each: np.count_nonzero(masks[each]))
+    return index, masks[index]
+
+
+def _edited(prepared: Prepared, carrier: C, run: Run) -> Edited[C]:
+    run.looks.append((prepared.editor.look, prepared.editor.lays_paint))
+    _edit_keys(prepared.editor, carrier, carrier.plan(), run)
+    prepared.kept.follow()
+    return Edited(prepared, carrier)
 
 
 def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
@@ -102,11 +138,18 @@ def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Calla
     editor.learn_from_paintings(masks.__getitem__)
     with run.stage("plan"):
         painted = tuple(sorted(editor.paintings.paths))
-        return make_carrier(Target(views, subject, masks, prepared.anchor, painted, run, editor.mends))
+        return make_carrier(
+            Target(views, subject, masks, prepared.anchor, painted, run, editor.mends, editor.hands_on_paint)
+        )
 
 
-def _photo_or_clip_carrier(target: Target) -> MotionCarrier | EveryView:
-    return EveryView(target) if target.run.settings.every_view or len(target.views) == 1 else MotionCarrier(target)
+def _photo_or_clip_carrier(prepared: Prepared, target: Target) -> FlatCarrier:
+    editor, is_clip = prepared.editor, len(target.views) > 1
+    if editor.lighting and target.is_paint and is_clip:
+        editor.lighting.follow(target.masks, target.anchor)
+    if target.is_paint and editor.look.transfer == "colour" and editor.look.colour is not None:
+        return OneColour(target, editor.look.colour)
+    return MotionCarrier(target) if is_clip and not target.run.settings.every_view else EveryView(target)
 
 
 def _edit_keys(editor: SubjectEditor, carrier: Carrier, keys: Sequence[int], run: Run) -> None:
@@ -122,9 +165,7 @@ def _edit_keys(editor: SubjectEditor, carrier: Carrier, keys: Sequence[int], run
         run.progress.advance("edit", first + len(batch), len(keys))
 
 
-def _edit_on_workers(
-    prepared: Sequence[Prepared], carriers: Sequence[MotionCarrier | EveryView], views: Views, run: Run
-) -> None:
+def _edit_on_workers(prepared: Sequence[Prepared], carriers: Sequence[FlatCarrier], views: Views, run: Run) -> None:
     """Workers edit independent chains of key views into the store, where this process then finds them."""
     assert run.spread
     remote = partial(_edit_chain, views, run.settings, run.files, run.store, run.compute_key)
@@ -147,7 +188,9 @@ def _edit_chain(
     run = Run(settings, files, store=store)
     run.compute_key = compute_key
     prepared = prepare(views, subject, run, on_workers=True)
-    _edit_keys(prepared.editor, _carrier_for(prepared, views, run, _photo_or_clip_carrier), keys, run)
+    _edit_keys(
+        prepared.editor, _carrier_for(prepared, views, run, partial(_photo_or_clip_carrier, prepared)), keys, run
+    )
     return run.unet_evaluations
 
 
@@ -161,6 +204,6 @@ def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
         )
 
 
-def _carry(carriers: Sequence[Faded], index: int, run: Run) -> ViewEdit:
+def _carry(edited: Sequence[Edited[FlatCarrier]], index: int, run: Run) -> ViewEdit:
     with run.stage("carry"):
-        return together([each.carry(index) for each in carriers])
+        return together([each.view(index) for each in edited])

@@ -1,51 +1,38 @@
-"""The patch editor: match parts, cover the subject with the references' patches, and light them like the scene."""
+"""The patch editor: new paint for a subject, laid in the way that its look names. Lighting it is not its job."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from editors.base import EditRequest, EditResult, Look, Mask, Picture, Tones
-from editors.networks.dino import Dino
-from editors.patch.anatomy.eyes import find_organs
-from editors.patch.anatomy.faces import find_face
-from editors.patch.anatomy.fittings import find_fittings
-from editors.patch.anatomy.heads import EYE, MOUTH
-from editors.patch.anatomy.respray import is_plain, tones_between
-from editors.patch.atlas import Atlas
-from editors.patch.finishing import exposure, in_focus_of, joined, lit, relief_amount
-from editors.patch.light import core, shading
-from editors.patch.matching import match_parts
-from editors.patch.palette import Swatch, make_swatches
-from editors.patch.parts import Described
+from editors.base import EditRequest, EditResult, Look, Mask, Picture, Reference, Sample
+from editors.errors import VisCtrlError
 from editors.patch.pieces.panorama import backdrop
+from editors.patch.pieces.repeat import largest_patch
 from editors.patch.pieces.wrapping import Cylinder, wrapped
 from editors.patch.settings import PatchSettings
-from editors.patch.synthesis import Brief, synthesise
-from editors.pixels.filters import luminance, masked_blur, size_of, toned
+from editors.pixels.filters import blur, core, depth, fill, grow, luminance, masked_blur, size_of
+
+if TYPE_CHECKING:
+    from editors.networks.dino import Dino
+    from editors.patch.palette import Swatch
 
 _PIXELS_A_TOKEN = 120
 _FEWEST_TOKENS = 256
-_LIGHT_ON_A_PIECE = 0.1
-"""A can's print or a sky's clouds can't be told from light, and a piece laid on whole brings its own."""
-
-
-@dataclass(frozen=True)
-class _Job:
-    source: Picture
-    mask: Mask
-    start: Picture
-    """As it would be at full strength."""
-    settled: Mask
-    worn: Mask
+_SWATCH_SIZE = 0.75
+"""A swatch's side, as a share of the subject's."""
+_SHADING_TO_GREY = 0.2
+"""Brings the edges of shading, which is a logarithm, to the contrast of a picture's."""
 
 
 class PatchEditor:
     unet_evaluations = 0
 
-    def __init__(self, dino: Dino, look: Look, settings: PatchSettings) -> None:
+    def __init__(self, dino: Callable[[], "Dino"], look: Look, settings: PatchSettings) -> None:
+        """`dino` is called only for a transfer that needs it."""
         self._dino, self._look, self._settings = dino, look, settings
+        self._samples = [each.sample or _as_it_is(each) for each in look.references]
 
     def seconds_per_view(self, warm: bool = False) -> float:
         return 1.0
@@ -53,108 +40,108 @@ class PatchEditor:
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
         return [self._edit(request) for request in requests]
 
-    @cached_property
-    def _swatches(self) -> list[Swatch]:
-        return make_swatches(self._look.references, self._dino, self._settings)
-
     def _edit(self, request: EditRequest) -> EditResult:
-        source, mask, strength = request.source, request.mask, self._look.strength
-        start = source if request.start is None else request.start
-        settled = np.zeros_like(mask) if request.settled is None else request.settled
-        if strength == 0 or not (mask & ~settled).any():
-            return EditResult(np.where(settled[..., None], start, source))
-        full_start = np.clip(source + (start - source) / np.float32(strength), 0, 1)
-        job = _Job(source, mask, full_start, settled, np.zeros_like(mask) if request.worn is None else request.worn)
-        # A piece laid on whole is continued, and never redrawn.
-        held = replace(job, settled=settled | job.worn)
-        result = self._as_scenery(held) or self._as_label(held) or self._from_parts(job, request)
-        picture = source + np.float32(strength) * (result.picture - source)
-        return replace(result, picture=np.where(settled[..., None], start, picture))
+        mask, transfer = request.mask, self._look.transfer
+        start = request.source if request.start is None else request.start
+        settled, worn = (np.zeros_like(mask) if each is None else each for each in (request.settled, request.worn))
+        if transfer == "colour":
+            return EditResult(np.full_like(start, self._look.colour))
+        if transfer == "tile":
+            return EditResult(self._chart(request, settled))
+        # A piece laid on whole is continued and never redrawn, and comes from the same references in every view.
+        held, region = settled | worn, None
+        if not (mask & ~settled).any():
+            paint = start
+        elif transfer == "backdrop":
+            paint = backdrop(self._scenery, self._settings.scale, mask, start, held)
+        elif transfer == "wrap" and (body := Cylinder.of(mask)):
+            paint, region = wrapped(body, self._labels, start, held), mask & ~body.lid(size_of(mask))
+        else:
+            held, paint = settled, self._patched(request, start, settled, worn)
+        paint = np.where(held[..., None], start, _joined(paint, start, held, mask))
+        return EditResult(fill(np.clip(paint, 0, 1), grow(mask, 2) if transfer == "parts" else mask | ~held), region)
 
-    # A piece laid on whole must come from the same reference in every view, so these two ignore a view's weights.
+    def _chart(self, request: EditRequest, settled: Mask) -> Picture:
+        """For each pixel its x and y on the tile, in a picture's first two channels."""
+        from editors.patch.pieces.chart import continued_plane, draped, planar
 
-    def _as_scenery(self, job: _Job) -> EditResult | None:
-        scenery = next((each for each in self._swatches if each.is_scenery), None)
-        if scenery is None or not job.mask.any(0).all():
-            return None
-        whole = scenery.paint[scenery.described.box]
-        lay = partial(backdrop, whole, self._settings.scale, job.mask, settled=job.settled)
-        return EditResult(self._finished(job, lay, [scenery], _LIGHT_ON_A_PIECE))
+        mask, start = request.mask, None if request.start is None else np.ascontiguousarray(request.start[..., :2])
+        side = self._tile_side / self._settings.scale
+        angle = np.radians(self._look.angle)
+        turn = side * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        chart = None
+        if self._look.is_planar and start is not None:
+            chart = continued_plane(start, settled & mask)
+        elif request.plane is not None:
+            chart = planar(np.vstack([turn @ request.plane[:2], request.plane[2]]), size_of(mask))
+        if chart is None:
+            shading = np.zeros(mask.shape, np.float32) if request.shading is None else request.shading
+            chart = draped(mask, shading, turn / np.sqrt(np.count_nonzero(mask)), start, settled)
+        return np.dstack([chart, np.zeros(mask.shape, np.float32)])
 
-    def _as_label(self, job: _Job) -> EditResult | None:
-        body = Cylinder.of(job.mask)
-        upright = [each for each in self._swatches if not each.mirrored]
-        labels = [(each.cylinder, each) for each in upright if body and each.cylinder and body.fits(each.cylinder)]
-        if body is None or not labels:
-            return None
-        lay = partial(wrapped, body, [(shape, each.paint) for shape, each in labels], settled=job.settled)
-        side = job.mask & ~body.lid(size_of(job.mask))
-        return EditResult(self._finished(job, lay, [labels[0][1]], _LIGHT_ON_A_PIECE), side)
+    @cached_property
+    def _tile_side(self) -> float:
+        """How many of the tile's pixels span the subject. A print on a thing keeps its size beside that thing."""
+        whole = self._look.references[0].mask
+        return float(np.sqrt(np.count_nonzero(whole))) / (_SWATCH_SIZE if whole.all() else 1)
 
-    def _from_parts(self, job: _Job, request: EditRequest) -> EditResult:
-        count = min(max(job.mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), self._settings.tokens)
-        subject, dino = Described.of(job.source, job.mask, self._dino, count), self._dino
-        if not self._settings.keep_parts:
-            return EditResult(self._patched(job, request, subject))
-        if (fittings := find_fittings(subject, dino)) is not None:
-            panels = subject.without(fittings > 0.5)
-            tones = self._respray(panels)
-            picture = self._patched(job, request, panels, is_glossy=True) if tones is None else toned(job.source, tones)
-            return EditResult(picture, spared=fittings, tones=tones)
-        if face := find_face(subject, dino):
-            picture = face.dressed(job.source, self._patched(job, request, subject), self._skin)
-            return EditResult(picture, spared=face.features)
-        # The reference's nose suits its coat better than the subject's own, but does not survive being carried.
-        organs = find_organs(subject, (EYE,) if request.start is None and self._has_nose else (EYE, MOUTH), dino)
-        return EditResult(self._patched(job, request, subject), spared=organs)
+    @cached_property
+    def _scenery(self) -> Picture:
+        reference = next((each for each in self._look.references if each.is_scenery), self._look.references[0])
+        rows = reference.mask.any(1)
+        return reference.picture[rows] if reference.is_scenery else reference.picture[largest_patch(reference.mask)]
 
-    def _patched(self, job: _Job, request: EditRequest, subject: Described, is_glossy: bool = False) -> Picture:
-        """All of the job's mask is covered. What `subject` leaves out of it is made of the parts around."""
+    @cached_property
+    def _labels(self) -> list[tuple[Cylinder, Picture]]:
+        pairs = zip(self._look.references, self._samples, strict=True)
+        labels = [(shape, sample.paint) for each, sample in pairs if (shape := Cylinder.of(each.mask))]
+        if not labels:
+            raise VisCtrlError(
+                "--transfer wrap needs a reference that shows a whole upright can or bottle. Use tile for a flat label."
+            )
+        return labels
+
+    @cached_property
+    def _swatches(self) -> list["Swatch"]:
+        from editors.patch.palette import make_swatches
+
+        return make_swatches(self._look.references, self._samples, self._dino(), self._settings.tokens)
+
+    def _patched(self, request: EditRequest, start: Picture, settled: Mask, worn: Mask) -> Picture:
+        from editors.patch.atlas import Atlas
+        from editors.patch.matching import match_parts
+        from editors.patch.parts import Described
+        from editors.patch.synthesis import Brief, synthesise
+
+        source, mask = request.source, request.mask
+        count = min(max(mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), self._settings.tokens)
+        subject = Described.of(source, mask, self._dino(), count)
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
         matching = match_parts(subject, self._swatches, weights)
         atlas = Atlas(matching.swatches, [zoom * self._settings.scale for zoom in matching.zooms])
         guides = subject.spread(matching.matched(lambda each: each.guides))
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)
+        # Patches follow the edges of the form, and not those of the old pattern.
+        structure = luminance(source) if request.shading is None else _SHADING_TO_GREY * request.shading
+        return synthesise(Brief(mask, structure, guides, guess, start, settled, worn), atlas, request.seed)
 
-        def lay(start: Picture) -> Picture:
-            brief = Brief(job.mask, luminance(job.source), guides, guess, start, job.settled, job.worn)
-            return synthesise(brief, atlas, request.seed)
 
-        return self._finished(job, lay, matching.swatches, 1.0, is_glossy)
+def _as_it_is(reference: Reference) -> Sample:
+    """A painted view has its light and its eyes painted in."""
+    mask = core(reference.mask, 1.5)
+    return Sample(fill(reference.picture, mask), mask, reference.picture[mask].mean(0))
 
-    @cached_property
-    def _skin(self) -> np.ndarray | None:
-        skins = [face.skin for each in self._swatches[::2] if (face := find_face(each.described, self._dino))]
-        return np.mean(skins, axis=0) if skins else None
 
-    @cached_property
-    def _has_nose(self) -> bool:
-        return any(find_organs(each.described, (MOUTH,), self._dino) is not None for each in self._swatches[::2])
-
-    def _respray(self, panels: Described) -> Tones | None:
-        old = panels.picture[core(panels.mask, 2)]
-        new = np.vstack([each.described.picture[each.mask] for each in self._swatches[::2]])
-        if not (all(each.is_vehicle for each in self._swatches) and is_plain(old) and is_plain(new)):
-            return None
-        return tones_between(old, np.minimum(new * exposure(panels.picture, self._swatches), 1))
-
-    def _finished(
-        self,
-        job: _Job,
-        lay: Callable[[Picture], Picture],
-        swatches: Sequence[Swatch],
-        trust: float,
-        is_glossy: bool = False,
-    ) -> Picture:
-        """New paint in the scene's light. `lay` makes the paint from a start picture that has that light taken off."""
-        light, fine = shading(job.source, job.mask)
-        broad = masked_blur(light, job.mask, np.sqrt(np.count_nonzero(job.mask)) / 25)
-        relief, amount = np.float32(trust) * (light - broad + fine), self._settings.shading
-        gain = exposure(job.source, swatches) * np.exp(np.float32(0.9 * trust * amount) * broad)
-        paint = lay(job.start / gain[..., None])
-        # Bodywork is known by its seams and reflections, however plain the new paint is.
-        amount *= (
-            1.2 if is_glossy else relief_amount(paint * gain[..., None], relief, job.mask & ~job.settled, swatches)
-        )
-        picture = in_focus_of(job.source, lit(paint, gain * np.exp(np.float32(amount) * relief)), job.mask)
-        return np.where(job.settled[..., None], job.start, joined(picture, job.start, job.settled, job.mask))
+def _joined(picture: Picture, start: Picture, settled: Mask, mask: Mask) -> Picture:
+    """New paint, tinted near settled pixels so that it meets them without a step."""
+    new = mask & ~settled
+    seam = settled & mask & (depth(~new) <= 3)
+    if not seam.any():
+        return picture
+    reach = np.sqrt(np.count_nonzero(mask)) / 30
+    step = fill(masked_blur(start - picture, seam, reach), seam)
+    # A step is the eye's only clue on a plain surface, and is lost in a pattern.
+    plainness = np.exp(-masked_blur(np.abs(luminance(picture) - blur(luminance(picture), 3)), new, 2 * reach) / 0.03)
+    return np.clip(
+        picture + (plainness * np.exp(-depth(~settled) / (5 * reach)))[..., None] * step, 0, 1, dtype=np.float32
+    )

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from editors.base import Mask, Matte, Picture, Tones
+from editors.base import Mask, Matte, Picture
 
 
 def resize(values: np.ndarray, size: tuple[int, int], enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
@@ -30,10 +30,6 @@ def scaled(size: tuple[int, int] | np.ndarray, scale: float) -> tuple[int, int]:
 
 def luminance(picture: Picture) -> Matte:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-
-
-def toned(picture: Picture, tones: Tones) -> Picture:
-    return tones.take((luminance(picture).clip(0, 1) * (len(tones) - 1) + 0.5).astype(np.intp), axis=0)
 
 
 def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
@@ -123,3 +119,11 @@ def sample(values: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEA
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+
+
+def core(mask: Mask, pixels: float) -> Mask:
+    """The mask without its outline, whose pixels are partly background; all of it if it is too thin for that."""
+    inner = shrink(mask, pixels)
+    if np.count_nonzero(inner) > 0.3 * np.count_nonzero(mask):
+        return inner
+    return mask if mask.any() else ~mask

@@ -1,8 +1,8 @@
 """How an edit gets from key views to the rest: the one place where a clip and a scene differ."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from editors.base import Mask
 from multiview.pictures.layers import Layer, ViewEdit
@@ -26,6 +26,8 @@ class Target:
     run: Run
     mends: bool = False
     """Whether the editor should redraw paint that carrying has worn."""
+    is_paint: bool = False
+    """Whether edits have no light of their own. Then they may be any planes, and go from view to view as they are."""
 
 
 class Carrier(Protocol):
@@ -42,20 +44,4 @@ class Carrier(Protocol):
         """Take in a key view's finished edit."""
 
     def carry(self, index: int) -> ViewEdit:
-        """Any view's edit, once all key views are settled."""
-
-
-class Faded:
-    """A finished carrier whose edits are dissolved into their views. In all else it is that carrier."""
-
-    def __init__(self, carrier: Carrier, opacity: float) -> None:
-        self._carrier, self._opacity = carrier, opacity
-
-    def carry(self, index: int) -> ViewEdit:
-        return self._carrier.carry(index).faded(self._opacity)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._carrier, name)
-
-
-MakeCarrier = Callable[[Target], Carrier]
+        """Any view's new colours, with their region as alpha, once all key views are settled."""

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from editors.networks.dino import Dino
 
 
-def build_editor(spec: EditorSpec, look: Look, run: Run, from_paintings: bool = False) -> Editor:
-    setup = EditorSetup(look, run.settings.of_editor(spec), _Networks(run), run.record_figures, from_paintings)
+def build_editor(spec: EditorSpec, look: Look, run: Run) -> Editor:
+    setup = EditorSetup(look, run.settings.of_editor(spec), _Networks(run), run.record_figures)
     with run.stage("load"), _blaming(spec):
         built = spec.build(setup)
     if callable(built):

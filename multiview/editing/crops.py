@@ -1,7 +1,5 @@
 """A view as an editor's request, and the editor's result as the view's edit."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask
@@ -10,17 +8,19 @@ from multiview.editing.paintings import read_version
 from multiview.editing.weighing import Weigher
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.matting import edit_box, matted
+from multiview.pictures.matting import edit_box
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.settings import Subject
+from multiview.surfaces.lighting import Lighting
+from multiview.surfaces.plane import plane_through
 
 
 class Crops:
     """In a very large photo, a request has fewer pixels than its box."""
 
-    def __init__(self, views: Views, subject: Subject, look: Look, run: Run) -> None:
-        self._views, self._subject, self._run = views, subject, run
+    def __init__(self, views: Views, subject: Subject, look: Look, lighting: Lighting | None, run: Run) -> None:
+        self._views, self._subject, self._lighting, self._run = views, subject, lighting, run
         self._weigher = Weigher(look.references, run)
         self.starts = run.files.matching(subject.start_from, views) if subject.start_from else ()
 
@@ -29,12 +29,13 @@ class Crops:
         source = self._views.working_crop(index, box)
         size, seed = size_of(source), self._run.settings.seed
         mask, start, settled, worn = resize(mask[box.slices], size), None, None, None
-        if self.starts:
+        if self.starts and not self._lighting:
             start = resize(read_version(self.starts[index], self._views, index, self._run)[box.slices], size)
         if carried is not None:
             alpha, colour = (resize(reframe(each, carried.box, box), size) for each in (carried.alpha, carried.colour))
             start = np.where(alpha[..., None] > 0, colour, source if start is None else start)
             settled, worn = alpha > 0.5, (alpha > 0.2) & (alpha <= 0.5) & mends
+        corners = self._subject.corners if index == self._views.index_of(self._subject.at) else None
         return box, EditRequest(
             source=source,
             mask=mask,
@@ -45,13 +46,17 @@ class Crops:
             worn=worn,
             room=grow(mask, self._subject.grow * size[0] / box.size[0]) if self._subject.grow else None,
             draw_seed=seed,
+            shading=self._lighting and self._lighting.shading(source, mask),
+            plane=corners and plane_through(corners, self._views.size(index), box, size),
         )
 
     def pasted(self, index: int, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
         mask = request.mask if result.mask is None else result.mask
-        feather = self._subject.feather * (size_of(mask)[0] / box.size[0])
-        layer = matted(box, request.source, result.picture, mask, feather)
-        if result.spared is not None:
-            layer = replace(layer, alpha=layer.alpha * (1 - result.spared))
+        picture = result.picture
+        if self._lighting and self._subject.keyframe:
+            # Beside painted frames, which bring their own light, all that is carried is pictures.
+            lit, material = self._lighting.lit(index, request.source, request.mask, picture)
+            lit = request.source + material[..., None] * (lit - request.source)
+            picture = lit if request.settled is None else np.where(request.settled[..., None], picture, lit)
         in_view = reframe(resize(mask, box.size), box, Box(0, 0, *self._views.size(index)))
-        return ViewEdit(layer, in_view, result.spared, result.tones)
+        return ViewEdit(Layer(box, picture, mask.astype(np.float32)), in_view)

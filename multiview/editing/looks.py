@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import ImageColor
 from scipy import ndimage
 
 from editors.base import Look, Mask, Picture, Reference
 from editors.errors import VisCtrlError
+from editors.light.illumination import illumination
 from editors.pixels.filters import blur, grow, resize, scaled, size_of, unit
 from multiview import models
 from multiview.pictures.geometry import Box
@@ -37,6 +39,7 @@ def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = Non
         reference_prompt=subject.reference_prompt or ("" if subject.prompt else prompt),
         edit_prompt=subject.edit_prompt,
         edit_words=subject.edit_words,
+        colour=np.array(ImageColor.getrgb(subject.colour), np.float32) / 255 if subject.colour else None,
     )
 
 
@@ -52,7 +55,8 @@ def cropped_reference(picture: Picture, mask: Mask) -> Reference:
     box = Box.around(mask)
     box = box.padded(max(box.size) // 16).clipped(size_of(mask))
     size = scaled(box.size, min(1, _LARGEST_REFERENCE / max(box.size)))
-    return Reference(*(np.ascontiguousarray(resize(each[box.slices], size)) for each in (picture, mask)))
+    crop, inside = (np.ascontiguousarray(resize(each[box.slices], size)) for each in (picture, mask))
+    return Reference(crop, inside, illumination(picture))
 
 
 def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:

@@ -10,16 +10,20 @@ from multiview.running.store import Arrays
 def pack_edit(edit: ViewEdit) -> Arrays:
     if edit.layer is None:
         return pack_mask(edit.mask)
-    values = np.dstack([edit.layer.colour, edit.layer.alpha, *(() if edit.spared is None else (edit.spared,))])
-    levels = (np.clip(values, 0, 1) * 65535 + 0.5).astype(np.uint16)
-    tones = {} if edit.tones is None else {"tones": edit.tones}
-    return pack_mask(edit.mask) | {"layer_box": np.array(edit.layer.box), "layer": levels} | tones
+    layer = edit.layer
+    # A tile's chart is no colour, and needs its range and its precision.
+    is_colour = layer.colour.min(initial=0) > -1 and layer.colour.max(initial=0) < 2
+    planes = {"colour": _levels(layer.colour) if is_colour else layer.colour, "alpha": _levels(layer.alpha)}
+    return pack_mask(edit.mask) | {"layer_box": np.array(layer.box)} | planes
 
 
 def unpack_edit(packed: Arrays) -> ViewEdit:
-    if "layer" not in packed:
+    if "alpha" not in packed:
         return ViewEdit(None, unpack_mask(packed))
-    colour = packed["layer"][..., :3] / np.float32(65535)
-    alpha, *spared = (plane / np.float32(65535) for plane in np.moveaxis(packed["layer"][..., 3:], -1, 0))
-    layer = Layer(Box(*packed["layer_box"].tolist()), colour, alpha)
-    return ViewEdit(layer, unpack_mask(packed), spared[0] if spared else None, packed.get("tones"))
+    planes = packed["colour"], packed["alpha"]
+    colour, alpha = (each / np.float32(65535) if each.dtype == np.uint16 else each for each in planes)
+    return ViewEdit(Layer(Box(*packed["layer_box"].tolist()), colour, alpha), unpack_mask(packed))
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    return (np.clip(values, 0, 1) * 65535 + 0.5).astype(np.uint16)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from editors.base import Look, Mask, Picture
+from editors.patch.pieces.wrapping import Cylinder
 from editors.pixels.filters import blur, grow, resize
 from multiview.editing.looks import cropped_reference
 from multiview.pictures.geometry import Box, reframe
@@ -26,7 +27,10 @@ class Paintings:
 
     def look(self, masks: dict[int, Mask]) -> Look:
         """What the painted views show, as references."""
-        return Look(tuple(cropped_reference(self._read(index), mask) for index, mask in masks.items()))
+        references = tuple(cropped_reference(self._read(index), mask) for index, mask in masks.items())
+        if any(each.is_scenery for each in references):
+            return Look(references, transfer="backdrop")
+        return Look(references, transfer="wrap" if all(Cylinder.of(each.mask) for each in references) else "parts")
 
     def region(self, index: int) -> Mask:
         """Where a view is painted."""

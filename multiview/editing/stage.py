@@ -1,6 +1,7 @@
 """Which views of a subject go to its editor, and the store of what came back."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import cached_property
 
 from editors.base import Editor, Mask
@@ -10,11 +11,13 @@ from multiview.editing.looks import load_look
 from multiview.editing.packing import pack_edit, unpack_edit
 from multiview.editing.paintings import Paintings
 from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.views import Frame, Views
+from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.running.stage_keys import edit_key, pictures_key
 from multiview.running.store import digest
 from multiview.settings import Subject
+from multiview.surfaces.deciding import decide
+from multiview.surfaces.lighting import Lighting
 
 Job = tuple[int, Mask, Layer | None]
 """A view's index, its mask, and what is already edited of it."""
@@ -28,29 +31,43 @@ class SubjectEditor:
         views: Views,
         subject: Subject,
         run: Run,
-        shown: tuple[Frame, Mask] | None = None,
+        shown: tuple[int, Mask],
         on_workers: bool = False,
     ) -> None:
-        """`shown` is as for `load_look`. Workers' edits are kept apart, since their devices may not be this one."""
+        """`shown` is the view by which the subject is judged, and its mask there, before `invert`.
+
+        Workers' edits are kept apart, since their devices may not be this one.
+        """
         self._subject, self._run = subject, run
         self.spec = run.settings.editor_for(subject)
         self.paintings = Paintings(views, subject, run)
-        self._look = load_look(subject, run, shown)
-        self._crops = Crops(views, subject, self._look, run)
+        index, mask = shown
+        self.look = load_look(subject, run, (views.frame(index), mask))
+        self.lighting: Lighting | None = None
+        self.lays_paint = self.spec.traits.paints and bool(subject.reference or subject.colour)
+        if self.lays_paint:
+            self.look, surface = decide(views, index, mask ^ subject.invert, subject, self.look, run)
+            self.lighting = surface and Lighting(views, surface, self.look, subject, run)
+        self._crops = Crops(views, subject, self.look, self.lighting, run)
         self._lessons: dict[int, Mask] = {}
-        references = [vars(each) for each in self._look.references]
+        decided = asdict(self.look), self.lighting and asdict(self.lighting.surface)
         starts = pictures_key(self._crops.starts)
-        self._key = digest((views.fingerprint, references, starts, edit_key(subject, run), on_workers))
+        self._key = digest((views.fingerprint, decided, starts, edit_key(subject, run), on_workers))
+
+    @property
+    def hands_on_paint(self) -> bool:
+        """Whether what is carried between views has no light of its own."""
+        return self.lighting is not None and not self.paintings.paths
 
     @cached_property
     def mends(self) -> bool:
         """Whether worn paint is redrawn. A user's own must stay."""
-        return not self.paintings.paths and self.spec.traits.mends(self._look)
+        return not self.paintings.paths and self.spec.traits.mends(self.look)
 
     @cached_property
     def editor(self) -> Editor:
-        look = self.paintings.look(self._lessons) if self._lessons else self._look
-        return build_editor(self.spec, look, self._run, from_paintings=bool(self._lessons))
+        look = self.paintings.look(self._lessons) if self._lessons else self.look
+        return build_editor(self.spec, look, self._run)
 
     def load(self, long_job: bool) -> None:
         """Build the editor now if its failure would otherwise come after long work."""

@@ -7,7 +7,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from editors.base import Mask, Matte, Picture, Tones
+from editors.base import Mask, Matte, Picture
 from editors.pixels.filters import resize, size_of
 from multiview.pictures.geometry import Box, working_size
 from multiview.pictures.views import Frame
@@ -55,10 +55,6 @@ class ViewEdit:
     layer: Layer | None
     mask: Mask
     """The edited region, at the view's size."""
-    spared: Matte | None = None
-    """In a key view's box: the parts that its editor left alone. The layer has colour there, and no alpha."""
-    tones: Tones | None = None
-    """A key view's, if its editor gave any."""
 
     def faded(self, opacity: float) -> "ViewEdit":
         if self.layer is None or opacity == 1:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 _PACKAGES = "editors", "multiview", "scenes"
 """All that reads or makes pictures. A stage reaches most of it, if only through the views that it is handed."""
+_CODE = ".py", ".npz"
+"""Source, and the weights that ship with it."""
 _WITHOUT_PICTURES = re.compile(r"""extra == ["'](ui|cluster)["']""")
 
 
@@ -37,7 +39,9 @@ def source_key(package: str) -> str:
     found = find_spec(package)
     assert found, package
     folders = map(Path, found.submodule_search_locations or ())
-    files = [file for folder in folders for file in sorted(folder.rglob("*.py"))] or [Path(found.origin or "")]
+    files = [file for folder in folders for file in sorted(folder.rglob("*")) if file.suffix in _CODE] or [
+        Path(found.origin or "")
+    ]
     hashes = (hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file())
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 

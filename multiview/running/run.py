@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from editors.base import Mask, Picture
+from editors.base import Look, Mask, Picture
 from editors.networks import hardware
 from editors.networks.clock import network_seconds
 from editors.networks.models import SHARED, Models
@@ -63,6 +63,8 @@ class Run:
     record_figures: bool = False
     figures: dict[str, Picture] = field(default_factory=dict)
     """What the editors showed of their workings on the first view they edited, if `record_figures` is set."""
+    looks: list[tuple[Look, bool]] = field(default_factory=list)
+    """Each subject's, as it was decided, and whether it was laid as paint."""
     key_views: set[int] = field(default_factory=set)
     unet_evaluations: int = 0
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -120,6 +122,7 @@ class Run:
             "seconds": {stage: round(spent, 3) for stage, spent in self.seconds.items()},
             "network_seconds": round(network_seconds() - self._network_seconds_before, 3),
             "views": views,
+            "transfer": [look.transfer if is_laid else None for look, is_laid in self.looks],
             "key_views": sorted(self.key_views),
             "unet_evaluations": self.unet_evaluations,
         }

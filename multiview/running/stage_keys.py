@@ -18,12 +18,15 @@ _UNUSED = {
     "select": {*_OF_THE_EDITOR, "key_views"},
     "track": {*_OF_THE_EDITOR, "key_views"},
     "motion": {*_OF_THE_EDITOR, "key_views"},
+    "material": {*_OF_THE_EDITOR, "key_views"},
     "plan": _OF_THE_EDITOR,
     # Of the editors' settings and models, `edit_key` adds those of the one in use.
     "edit": {"editor", "model", "key_views", *_EDITORS_GROUPS},
 }
 _SELECTION = {"corrections", *Hint.model_fields}
 """An edit sees these only as masks, which name its entries."""
+_FINISHING = {"keep", "keep_mask", "exposure"}
+"""These act on an edit once it is made."""
 
 
 def stage_key(stage: str, run: Run) -> tuple[Any, ...]:
@@ -37,9 +40,10 @@ def stage_key(stage: str, run: Run) -> tuple[Any, ...]:
 def edit_key(subject: Subject, run: Run) -> tuple[Any, ...]:
     """`stage_key`, with the subject's look and its editor's code, settings and models."""
     settings, spec = run.settings, run.settings.editor_for(subject)
-    look = {name: value for name, value in subject if name not in _SELECTION}
+    look = {name: value for name, value in subject if name not in _SELECTION | _FINISHING}
     # It may be a pattern. The pictures that it comes to count by `pictures_key`.
     look["start_from"] = str(subject.start_from)
+    look["corners"] = subject.corners and (subject.corners, subject.at)
     models = [(name, model_key(name)) for name in settings.models_of(spec)]
     return stage_key("edit", run), look, spec.name, _installed_code(spec.name), settings.of_editor(spec), models
 

@@ -79,6 +79,24 @@ class Subject(Hint):
     """Photos of the look to give the subject."""
     reference_mask: tuple[Path, ...] = Field(default=(), max_length=MOST_REFERENCES)
     """The subject in each reference; otherwise its alpha channel, otherwise found automatically."""
+    reference_point: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_REFERENCES)
+    """A point on what to take from a reference: X Y, once for each reference."""
+    reference_box: tuple[tuple[float, float, float, float], ...] = Field(default=(), max_length=MOST_REFERENCES)
+    """A box around what to take from a reference: X0 Y0 X1 Y1, once for each reference."""
+    colour: str | None = None
+    """Repaint the subject's main material, such as '#005AC8' or navy. Needs no reference and no diffusion model."""
+    transfer: Literal["auto", "colour", "parts", "tile", "wrap", "backdrop"] = "auto"
+    """How light lays a reference: its colour alone; patches, part for part; repeated whole; round a can; as scenery."""
+    angle: float = Field(default=0.0, ge=-360, le=360)
+    """How far a tile is turned anticlockwise, in degrees."""
+    corners: tuple[float, float, float, float, float, float, float, float] | None = None
+    """A plane for a tile, in the view at `at`, clockwise from its top left: X0 Y0 X1 Y1 X2 Y2 X3 Y3."""
+    exposure: float = Field(default=0.0, ge=-8, le=8)
+    """Brightens or darkens the new paint, in stops."""
+    keep: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_SUBJECTS)
+    """A point, in the view at `at`, on a part or a thing in front that stays as it is: X Y."""
+    keep_mask: Path | None = None
+    """A mask of what stays as it is in that view, or a folder with one for every view."""
     strength: float = Field(default=1.0, ge=0, le=1)
     """How far the subject moves toward the reference, from 0 (unchanged) to 1."""
     prompt: str = ""
@@ -192,10 +210,10 @@ class Settings(Subject):
 
     def only_paintings_guide(self, subject: Subject) -> bool:
         """Whether nothing but its keyframes says what this subject should become."""
-        return bool(self.spec.accepts) and not any(getattr(subject, name) for name in self.spec.accepts)
+        return bool(self.spec.accepts) and not any(getattr(subject, name) for name in (*self.spec.accepts, "colour"))
 
     def editor_for(self, subject: Subject) -> EditorSpec:
-        return registry.FOR_PAINTINGS if self.only_paintings_guide(subject) else self.spec
+        return registry.WITHOUT_DIFFUSION if subject.colour or self.only_paintings_guide(subject) else self.spec
 
     def of_editor(self, spec: EditorSpec) -> Schema:
         """An editor's own settings: a built-in one's group, or else the options."""

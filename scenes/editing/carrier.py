@@ -14,7 +14,7 @@ from multiview.carrying.carrier import Target
 from multiview.editing import pack_edit, unpack_edit
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.matting import edit_box, matted
+from multiview.pictures.matting import edit_box
 from multiview.subjects.selection import fitted, hints_by_view, painted_region
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
@@ -136,14 +136,16 @@ class SplatCarrier:
         mask, edited = self.mask(index)[box.slices], edit.mask[box.slices]
         # Pixels on the outline are mixed with what lay behind the subject in this view.
         inward = depth(mask | edited)
-        colour = fill(edit.layer.colour, np.maximum(depth(edited) > 2 + self.subject.feather, 0.1 * edited))
+        colour = edit.layer.colour
+        if not self._target.is_paint:
+            colour = fill(colour, np.maximum(depth(edited) > 2 + self.subject.feather, 0.1 * edited))
         reliance = np.maximum(ramp(inward, 0, 4 + np.sqrt(mask.sum()) / 40), np.float32(0.3) * (mask | edited))
         if index in self._target.painted:
             reliance *= 2
         elif index in self._fresh and self._fresh[index].shape == mask.shape:
             # What this view was handed is a resampled copy: the view that it came from is sharper.
             reliance *= 0.4 + 0.6 * blur(self._fresh[index], 2)
-        painted = edited.astype(np.float32) * (1 if edit.spared is None else 1 - edit.spared)
+        painted = edited.astype(np.float32)
         notes = cv2.merge([reliance, fill(painted, mask), (edited & ~mask).astype(np.float32)])
         self._shelf.put(f"key-{index}", {"box": np.array(box), "colour": colour, "notes": notes})
         self._settled.append(index)
@@ -159,8 +161,7 @@ class SplatCarrier:
         region = mask[box.slices] & (carried.edited > 0.5)
         if self.subject.grow:
             region |= grow(mask[box.slices], self.subject.grow) & (carried.added > 0.5) & (carried.served > 0.1)
-        layer = matted(box, self._target.views.crop(index, box), carried.colour, region, self.subject.feather)
-        return ViewEdit(layer, reframe(region, box, whole))
+        return ViewEdit(Layer(box, carried.colour, region.astype(np.float32)), reframe(region, box, whole))
 
     def _gather(self, index: int, box: Box) -> _Carried:
         """The key views, seen from another. Weights belong to points of the surface, so all views blend alike."""
@@ -188,7 +189,7 @@ class SplatCarrier:
                 seen = values_at(self._key(source).colour, resize(place, box.size)[part.slices], cv2.INTER_CUBIC)
                 colour[part.slices] += seen * cv2.merge([weight[part.slices]] * 3)
         edited, added = (resize(each, box.size) for each in np.einsum("kyx,kcyx->cyx", weights, np.array(notes)))
-        return _Carried(colour.clip(0, 1), edited, added, resize(served, box.size))
+        return _Carried(colour if self._target.is_paint else colour.clip(0, 1), edited, added, resize(served, box.size))
 
 
 def _stored_key(arrays: dict[str, np.ndarray]) -> _Key:

@@ -66,7 +66,8 @@ def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
     views, subjects = _Tour(capture), run.settings.all_subjects()
     make_carrier = partial(SplatCarrier, splats=splats, shots=views.shots)
     with views.lent_to(run):
-        carriers: Any = [pipeline.edit_subject(views, views.renumbered(each), run, make_carrier) for each in subjects]
+        done = [pipeline.edit_subject(views, views.renumbered(each), run, make_carrier) for each in subjects]
+    carriers = [each.carrier for each in done]
     keys = list(dict.fromkeys(capture.path[key] for carrier in carriers for key in carrier.plan()))
     run.key_views = {capture.shots[key].number for key in keys}
     # Whatever of its strength a subject's editor was not given is a dissolve.
@@ -75,7 +76,7 @@ def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
     with run.stage("carry"):
         for place, index in enumerate(run.counting("carry", capture.path)):
             merged = together(
-                [_covering(c.carry(place), share, views, place) for c, share in zip(carriers, opacities, strict=True)]
+                [_covering(each.view(place), share, views, place) for each, share in zip(done, opacities, strict=True)]
             )
             shelf.put(index, packed := pack_edit(merged))
             digests.append(digest(packed))

@@ -10,8 +10,19 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from editors.base import Mask, Picture
-from editors.patch.light import core
-from editors.pixels.filters import blur, depth, fill, luminance, masked_blur, pixel_grid, ramp, resize, scaled, size_of
+from editors.pixels.filters import (
+    blur,
+    core,
+    depth,
+    fill,
+    luminance,
+    masked_blur,
+    pixel_grid,
+    ramp,
+    resize,
+    scaled,
+    size_of,
+)
 from editors.pixels.flow import dense_flow
 
 _SEARCH_WIDTH = 80

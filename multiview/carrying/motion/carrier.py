@@ -16,12 +16,10 @@ from multiview.carrying.motion.links import Link
 from multiview.carrying.motion.plan import make_plan
 from multiview.pictures.geometry import Box, extended, reframe
 from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.matting import edit_box, matted
+from multiview.pictures.matting import edit_box
 
 _RELIEF_SPAN = 3.0
 """In cells."""
-_OUTLINE_MEMORY = 0.9
-"""The say that a carried outline keeps from frame to frame."""
 
 
 class MotionCarrier:
@@ -59,11 +57,13 @@ class MotionCarrier:
             settled = np.minimum(trust + settled, 1)
             coat = coat.mixed(self._warped(link, box, cv2.INTER_LANCZOS4), (trust + 1e-4) / (settled + 1e-4))
         self._started[index] = coat, settled
-        source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
         # Unsettled pixels get a trace of alpha: they are still the best guess to start from.
         alpha = np.maximum(settled, np.float32(0.01))
         for link in self._links_of(index, "worn"):
             alpha = np.maximum(alpha, np.float32(0.4) * self._at_pixels(link, link.trust, box))
+        if self._target.is_paint:
+            return Layer(box, coat.paint, alpha)
+        source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
         return Layer(box, np.where(region[..., None], coat.paint_on(source, region, self._span), source), alpha)
 
     def settle(self, index: int, edit: ViewEdit) -> None:
@@ -71,14 +71,14 @@ class MotionCarrier:
         if edit.layer is None:
             return
         target, box = self._target, edit.layer.box
-        coat = Coat.of(edit, target.views.crop(index, box), self.mask(index)[box.slices], self._span)
+        tracked = self.mask(index)[box.slices]
+        if target.is_paint:
+            coat = Coat.of_paint(edit, tracked)
+        else:
+            coat = Coat.of_picture(edit, target.views.crop(index, box), tracked, self._span)
         if started:
             # An editor may have nudged settled pixels, which would show as a pop.
-            fresh, coat = coat, coat.mixed(*started)
-            if edit.spared is not None:
-                # Flow is poor on glass and spokes, and one view's outline of them may be wrong, so the two vote.
-                since = min(abs(index - link.key) for link in self._links_of(index, "recalled", "parent"))
-                coat = coat.sparing_like(started[0], 1).sparing_like(fresh, 1 - _OUTLINE_MEMORY**since)
+            coat = coat.mixed(*started)
         if self._only_part_is_painted(index):
             coat = replace(coat, reach=started[0].reach if started else np.zeros_like(coat.paint[..., :3]))
         self._coats.put(index, coat.packed())
@@ -89,9 +89,13 @@ class MotionCarrier:
         coat = self._coat_of(index, box)
         if coat is None:
             return ViewEdit(None, mask)
-        source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
-        layer = matted(box, source, coat.colour(source, region, self._span), region, subject.feather)
-        return ViewEdit(layer, reframe(region, box, Box(0, 0, *size_of(mask))))
+        region = coat.region(mask[box.slices], subject.grow)
+        colour = (
+            coat.paint
+            if self._target.is_paint
+            else coat.colour(self._target.views.crop(index, box), region, self._span)
+        )
+        return ViewEdit(Layer(box, colour, region.astype(np.float32)), reframe(region, box, Box(0, 0, *size_of(mask))))
 
     def _only_part_is_painted(self, index: int) -> bool:
         """Then a later key view may renew the paint, but must not spread it over the rest of the subject."""
@@ -119,11 +123,13 @@ class MotionCarrier:
         return [link for name in names if (link := Link.unpacked(entry, name)) and link.key in self._coats]
 
     def _warped(self, link: Link, box: Box, method: int) -> Coat:
-        """A key view's coat as a frame sees it, in that frame's light."""
+        """A key view's coat as a frame sees it. A picture follows that frame's exposure."""
         coat = self._coat(link.key)
         offset = np.subtract(box[:2], coat.box[:2], dtype=np.float32)
         places = self._at_pixels(link, link.shift * self._cell + offset, box) + pixel_grid(box.size)
-        return coat.warped(box, places, self._at_pixels(link, link.gain, box), method)
+        if self._target.is_paint:
+            return coat.warped(box, places, method)
+        return coat.warped(box, places, method).brightened(self._at_pixels(link, link.gain, box))
 
     def _at_pixels(self, link: Link, cells: np.ndarray, box: Box) -> np.ndarray:
         pixels = link.box.times(self._cell)

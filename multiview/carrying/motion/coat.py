@@ -1,7 +1,7 @@
 """A key view's edit in the form in which it is carried.
 
-An edit is partly new paint and partly the source showing through: a fold, a highlight, a wheel that was left alone.
-Only the paint is warped. The rest is taken afresh from each frame, so it never drifts and moves as it was filmed.
+Paint is warped as it is. A picture with its own light is partly the source showing through: a fold, a highlight, a
+wheel that was left alone. That part is taken afresh from each frame, so it never drifts and moves as it was filmed.
 """
 
 from dataclasses import dataclass, replace
@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from editors.base import Mask, Matte, Picture, Tones
-from editors.pixels.filters import blur, fill, grow, luminance, masked_blur, ramp, sample, shrink, toned
+from editors.base import Mask, Matte, Picture
+from editors.pixels.filters import blur, core, fill, grow, luminance, masked_blur, ramp, sample, shrink
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import ViewEdit
 from multiview.running.store import Arrays
@@ -26,61 +26,63 @@ class Coat:
 
     box: Box
     paint: np.ndarray
-    """The colour without the source's relief and, as a fourth channel, how much of that relief the edit shows."""
+    """A picture's is without the source's relief, and has a fourth channel: how much of that relief it shows."""
     reach: np.ndarray | None
     """Unless the edit is all of the subject and nothing else: where it is on the subject, where it is beside it,
     and where it left the source's pixels as they were."""
-    tones: Tones | None
-    """If there are any, they recolour each frame, in place of the paint."""
 
     @classmethod
-    def of(cls, edit: ViewEdit, source: Picture, tracked: Mask, span: float) -> "Coat":
+    def of_paint(cls, edit: ViewEdit, tracked: Mask) -> "Coat":
+        """An editor of paint has continued it past the outline itself."""
+        assert edit.layer is not None
+        edited = edit.mask[edit.layer.box.slices]
+        return cls(edit.layer.box, edit.layer.colour, _reach(edited, tracked, np.zeros_like(edited), edited))
+
+    @classmethod
+    def of_picture(cls, edit: ViewEdit, source: Picture, tracked: Mask, span: float) -> "Coat":
         """`source` and `tracked` fill the edit's box. Relief is detail finer than `span` pixels."""
         assert edit.layer is not None
         box, colour = edit.layer.box, edit.layer.colour
         edited = edit.mask[box.slices]
-        solid = (edit.layer.alpha > 0.99) & shrink(edited, 1)
-        if edit.spared is not None:
-            solid |= (edit.spared > 0) & shrink(edited, 3)
-        solid = solid if solid.any() else edited
+        solid = core(edited, 2)
         theirs, ours = (_relief(each, edited, span) for each in (source, colour))
         moments = masked_blur(np.dstack([theirs * ours, theirs * theirs]), solid, 4 * span)
         shown = np.clip(moments[..., 0] / (moments[..., 1] + 2e-4), 0, 1)
         paint = np.dstack([colour * np.exp(-shown * theirs)[..., None], shown])
-        if edit.spared is None:
-            spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
-        else:
-            spared = edit.spared > 0.5
-        return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid), edit.tones)
+        spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
+        return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid))
 
     @classmethod
     def unpacked(cls, stored: Arrays) -> "Coat":
         reach = stored["reach"].astype(np.float32) if "reach" in stored else None
-        return cls(Box(*stored["box"].tolist()), stored["paint"].astype(np.float32), reach, stored.get("tones"))
+        return cls(Box(*stored["box"].tolist()), stored["paint"].astype(np.float32), reach)
 
     def packed(self) -> Arrays:
-        planes = {"paint": self.paint} | ({} if self.reach is None else {"reach": self.reach})
-        planes |= {} if self.tones is None else {"tones": self.tones}
-        return {"box": np.array(self.box)} | {name: plane.astype(np.float16) for name, plane in planes.items()}
+        # A tile's chart is no colour, and needs its precision.
+        paint = self.paint.astype(np.float16) if np.abs(self.paint).max() < 4 else self.paint
+        reach = {} if self.reach is None else {"reach": self.reach.astype(np.float16)}
+        return {"box": np.array(self.box), "paint": paint, **reach}
 
     @property
     def is_partial(self) -> bool:
         return self.reach is not None and self.reach[..., 0].min() < 0.5
 
-    def warped(self, box: Box, places: np.ndarray, gain: Matte, method: int) -> "Coat":
-        paint = cv2.multiply(sample(self.paint, places, method), cv2.merge([gain, gain, gain, np.ones_like(gain)]))
-        return Coat(box, paint, None if self.reach is None else sample(self.reach, places), self.tones)
+    def warped(self, box: Box, places: np.ndarray, method: int) -> "Coat":
+        return Coat(box, sample(self.paint, places, method), None if self.reach is None else sample(self.reach, places))
+
+    def brightened(self, gain: Matte) -> "Coat":
+        return replace(self, paint=cv2.multiply(self.paint, cv2.merge([gain, gain, gain, np.ones_like(gain)])))
 
     def mixed(self, other: "Coat", share: Matte) -> "Coat":
-        """This coat, with `share` of the other, and the other's tones: those of a first key view last."""
+        """This coat, with `share` of the other."""
 
         def mix(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
             return own + share[..., None] * (theirs - own)
 
         if self.reach is None and other.reach is None:
-            return Coat(self.box, mix(self.paint, other.paint), None, other.tones)
+            return Coat(self.box, mix(self.paint, other.paint), None)
         reaches = (_SUBJECT_ALONE if coat.reach is None else coat.reach for coat in (self, other))
-        return Coat(self.box, mix(self.paint, other.paint), mix(*reaches), other.tones)
+        return Coat(self.box, mix(self.paint, other.paint), mix(*reaches))
 
     def sparing_like(self, other: "Coat", share: float) -> "Coat":
         """This coat, with `share` of the other's say in what is spared."""
@@ -96,7 +98,7 @@ class Coat:
 
     def colour(self, source: Picture, region: Mask, span: float) -> Picture:
         """The edit as it looks on a frame."""
-        colour = self.paint_on(source, region, span) if self.tones is None else toned(source, self.tones)
+        colour = self.paint_on(source, region, span)
         return colour if self.reach is None else colour + ramp(self.reach[..., 2:], 0.3, 0.7) * (source - colour)
 
     def paint_on(self, source: Picture, region: Mask, span: float) -> Picture:

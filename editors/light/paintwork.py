@@ -1,0 +1,117 @@
+"""What a subject's old paint is like. It is judged once, so that every view is split alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from editors.base import Mask, Picture
+from editors.light.linear import strongest, typical
+from editors.light.pattern import paint_edges
+from editors.pixels.filters import core, fill, masked_blur, ramp, resize, scaled, size_of
+
+EXTENT = 200
+"""The subject's size, as the side of a square of its area, at which its pattern is told from its light."""
+_SAME_HUE = 0.12
+"""The distance between hues that one paint spans under ordinary light."""
+_BOLD = 0.035, 0.07
+"""The share of a surface that is steps in brightness: under 0.02 for plain fur, over 0.07 for spots and stripes."""
+_VARIED = 0.01, 0.06
+"""The share of a surface that has other hues."""
+_REFLECTED_STEPS, _REFLECTED_HUES = 0.055, 0.22
+"""How much more of either a shiny thing has, with no pattern."""
+_SPARSE = 0.25, 0.15
+
+
+@dataclass(frozen=True)
+class Paintwork:
+    colour: tuple[float, float, float]
+    """Its commonest colour where it is lit, in linear light."""
+    shine: float
+    """From 0 for fur or cloth to 1 for lacquer."""
+    boldness: float
+    """How far its steps in brightness are a pattern, from 0 to 1."""
+    other_hues: float = 0.0
+    """The share of it that has them."""
+    level: float = 0.0
+    """The logarithm of its brightness where it is lit, without its pattern."""
+    depth: float = 1.0
+    """What its shading is multiplied by, to be that of a middling paint."""
+    peak: float = 0.0
+    """The logarithm of nearly its brightest shading."""
+
+    @classmethod
+    def by_colour(cls, linear: Picture, material: Mask, shine: float) -> "Paintwork":
+        """All but what takes splitting its light to know, which `split.judged` adds."""
+        small, inside = at_working_size(linear, material)
+        steps = np.quantile(masked_blur(paint_edges(small)[1], inside, EXTENT / 10)[inside], 0.35)
+        boldness = float(ramp(steps - _REFLECTED_STEPS * shine, *_BOLD))
+        red, green, blue = _commonest(small[inside], shine).tolist()
+        old = cls((red, green, blue), shine, boldness)
+        return cls(old.colour, shine, boldness, float(old.is_other_hue(small[inside]).mean()))
+
+    @property
+    def variety(self) -> float:
+        """How far it is of several colours, from 0 to 1."""
+        return float(ramp(np.float32(self.other_hues - _REFLECTED_HUES * self.shine), *_VARIED))
+
+    @property
+    def sparseness(self) -> float:
+        """How far its other colours are a print on a plain ground, from 0 to 1."""
+        return float(ramp(np.float32(self.other_hues), *_SPARSE)) * (1 - self.shine)
+
+    @property
+    def plain_shine(self) -> float:
+        """How far paleness is gloss. In a bold pattern it is as likely white paint."""
+        return self.shine * (1 - self.boldness)
+
+    def is_other_hue(self, linear: np.ndarray) -> np.ndarray:
+        """How far colours are neither this paint in some light nor its gloss."""
+        along, across, strength = self._compared(linear)
+        # Deep shade has no hue to speak of, and light and depth make paint somewhat paler or richer.
+        palest = 0.4 * (1 - self.plain_shine) * strength * ramp(strongest(linear), 0.01, 0.05)
+        distance = np.hypot(along - np.clip(along, palest, 1.7 * strength), across)
+        return ramp(distance - _SAME_HUE * strength, _SAME_HUE, 2 * _SAME_HUE)
+
+    def shares_hue(self, linear: np.ndarray) -> np.ndarray:
+        """How surely colours are this paint, if it is shiny and coloured. No other paint is known by its hue."""
+        along, across, strength = self._compared(linear)
+        same = ramp(across / np.maximum(along, 1e-3), 0.36, 0.2) * ramp(along / strength, 0.35, 0.6)
+        return self.shine * ramp(np.float32(strength), 0.25, 0.35) * same * ramp(strongest(linear), 0.01, 0.03)
+
+    def _compared(self, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """How far colours go toward this paint's hue and away from it, and how far it goes itself."""
+        hues, own = _hues(linear), _hues(np.array(self.colour, np.float32))
+        strength = float(np.linalg.norm(own)) + 1e-6
+        along = hues @ own / strength
+        return along, np.sqrt(np.maximum(np.einsum("...c,...c", hues, hues) - along * along, 0)), strength
+
+
+def at_working_size(values: np.ndarray, material: Mask) -> tuple[np.ndarray, Mask]:
+    """Without the material's outline, whose pixels are partly something else, and continued past it."""
+    size = scaled(size_of(material), min(1.0, EXTENT / np.sqrt(max(1, np.count_nonzero(material)))))
+    inside = core(resize(material, size), 1)
+    return fill(resize(values, size), inside), inside
+
+
+def _hues(linear: np.ndarray) -> np.ndarray:
+    """Colours without their brightness; the darkest, which are noise, count as grey."""
+    roots = np.sqrt(np.maximum(linear, 0))
+    level = (roots @ np.full(3, 1 / 3, np.float32))[..., None]
+    return (roots - level) / (level + np.float32(0.01))
+
+
+def _commonest(colours: np.ndarray, shine: float) -> np.ndarray:
+    colours = colours[:: len(colours) // 1200 + 1]
+    hues = _hues(colours)
+    squares = (hues * hues).sum(-1)
+    near = np.exp((2 * hues @ hues.T - squares - squares[:, None]) / (2 * _SAME_HUE**2))
+    alike = colours[near[near.sum(1).argmax()] > 0.4]
+    if shine > 0.5:
+        # Gloss pales most of a shiny thing. Its paint shows best where that hue is richest.
+        usual = _hues(alike).mean(0)
+        along = hues @ usual / (np.linalg.norm(usual) + 1e-6)
+        same = (along > 0.1) & (along > 0.95 * np.sqrt(squares))
+        if same.mean() > 0.3:
+            rich = np.flatnonzero(same)[along[same].argsort()]
+            alike = colours[rich[len(rich) // 2 : int(0.9 * len(rich)) + 1]]
+    return typical(alike, 0.45, 0.85)

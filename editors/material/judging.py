@@ -1,0 +1,40 @@
+"""A subject's main material: judged in one view, and then found alike in all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from editors.base import Mask, Matte, Picture
+from editors.light.linear import to_linear
+from editors.light.paintwork import Paintwork
+from editors.light.split import judged
+from editors.material.outline import colour_odds, fittings
+from editors.material.probe import GLOSSY, MATT, Belief, unpainted
+from editors.pixels.filters import ramp, resize, size_of
+
+_LEAST_MATERIAL = 0.12
+"""A subject with a smaller share of material than this is itself a fitting, such as a wheel, and all of it is meant."""
+
+
+@dataclass(frozen=True)
+class Material:
+    old: Paintwork
+    odds: np.ndarray | None
+    """What each colour says of being a fitting; none if all of the subject is painted."""
+
+    @classmethod
+    def of(cls, picture: Picture, mask: Mask, belief: Belief, keep_parts: bool = True) -> "Material":
+        shares = np.einsum("yx,yxk->k", resize(mask.astype(np.float32), size_of(belief)), belief)
+        shine = float(ramp(shares[GLOSSY] / (shares[MATT] + shares[GLOSSY] + 1e-6), 0.25, 0.55))
+        if keep_parts and shares[MATT] + shares[GLOSSY] >= _LEAST_MATERIAL * shares.sum():
+            rough = mask & (resize(unpainted(belief), size_of(mask)) < 0.5)
+            first = Paintwork.by_colour(to_linear(picture), rough if rough.any() else mask, shine)
+            odds = colour_odds(picture, mask, belief, first)
+            found = mask & (fittings(picture, mask, belief, odds) < 0.5)
+            if np.count_nonzero(found) >= _LEAST_MATERIAL * np.count_nonzero(mask):
+                return cls(judged(picture, found, shine), odds)
+        return cls(judged(picture, mask, shine), None)
+
+    def matte(self, picture: Picture, mask: Mask, belief: Belief) -> Matte:
+        """How much of each pixel is this material, continued past the mask."""
+        return np.ones(mask.shape, np.float32) if self.odds is None else 1 - fittings(picture, mask, belief, self.odds)

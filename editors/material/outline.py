@@ -1,0 +1,132 @@
+"""From the probe's coarse belief to a matte whose outlines are the picture's own."""
+
+import cv2
+import numpy as np
+from numba import njit
+from scipy import ndimage
+
+from editors.base import Mask, Matte, Picture
+from editors.light.linear import strongest, to_linear
+from editors.light.paintwork import Paintwork
+from editors.material.probe import FEATURE, TOKENS, Belief, unpainted
+from editors.pixels.filters import blur, core, fill, ramp, resize, scaled, size_of, snap_to_edges
+
+_EXTENT = 340
+"""The subject's size, as the side of a square of its area, at which outlines are drawn."""
+_LEVELS = 24
+"""Of each channel, in the tables of colours."""
+_ROOT = 0.7
+"""Spreads the darks, where tyres and windows meet dark paint."""
+_COLOURS_SAY, _PAINTS_SAY = 0.9, 5.0
+"""A mirror or a bumper that has the paint's own hue was painted with it."""
+_MOST_SAY = 4.0
+"""In log odds: how far colour can overrule the probe."""
+_EDGE = 0.03
+"""The step in colour, between neighbouring pixels, that cuts their influence on each other to 1/e."""
+_CONVINCING = 1.2, 1.4
+"""The outlined share of a piece's rim plus 1.5 times the probe's belief in it."""
+_SPECK = 0.6
+"""In tokens: a hole in a fitting, or a piece of one, that is smaller than this needs the probe to be sure of it."""
+
+
+def colour_odds(picture: Picture, mask: Mask, belief: Belief, old: Paintwork) -> np.ndarray:
+    """For each colour: the log odds that it is a fitting's in this subject, and how surely it has the paint's hue."""
+    small, inside, belief = _working(picture, mask, belief)
+    likely = unpainted(belief)[inside]
+    levels = (np.indices((_LEVELS,) * 3, np.float32).reshape(3, -1).T + 0.5) / _LEVELS
+    # Shade changes a colour and not its hue, so hues carry what is learnt in the light into the shade.
+    hues = _bins(np.clip(0.5 + 0.5 * (levels - levels.mean(1)[:, None]) / (levels.mean(1)[:, None] + 0.15), 0, 1))
+    bins = _bins(small)[inside]
+    odds = 0.7 * _log_odds(bins, likely) + 0.6 * _log_odds(hues[bins], likely)[hues]
+    return np.column_stack([np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(levels ** (1 / _ROOT)))])
+
+
+def _log_odds(bins: np.ndarray, likely: np.ndarray) -> np.ndarray:
+    material, fittings = (
+        ndimage.gaussian_filter(np.bincount(bins, weights, _LEVELS**3).reshape((_LEVELS,) * 3), 0.8, mode="nearest")
+        / (weights.sum() + 1)
+        for weights in (ramp(likely, 0.4, 0.1), ramp(likely, 0.6, 0.9))
+    )
+    return np.log((fittings + 1e-4) / (material + 1e-4), dtype=np.float32).ravel()
+
+
+def fittings(picture: Picture, mask: Mask, grid: Belief, odds: np.ndarray) -> Matte:
+    """How much of each pixel is a fitting."""
+    small, inside, planes = _working(picture, mask, grid)
+    belief, token = unpainted(planes), float(np.sqrt(inside.size / TOKENS))
+    if belief[inside].max(initial=0) < 0.3:
+        return np.zeros(mask.shape, np.float32)
+    by_colour, is_paint = cv2.split(blur(odds[_bins(small)], 0.7))
+    is_paint *= ramp(planes[..., FEATURE], 0.6, 0.25)
+    evidence = np.log((belief + 0.01) / (1.01 - belief)) + _COLOURS_SAY * by_colour - _PAINTS_SAY * is_paint
+    weights = inside.astype(np.float32) + np.float32(1e-3)
+    planes = cv2.merge([np.tanh(evidence / 3) * weights, weights])
+    steps = (np.linalg.norm(np.diff(blur(small, 0.6), axis=axis, append=0), axis=-1) for axis in (0, 1))
+    _smooth_within_edges(planes, *(np.exp(-each / _EDGE).astype(np.float32) for each in steps), 1.5 * token**2)
+    found = ramp(planes[..., 0] / planes[..., 1] + 0.25 * np.tanh(evidence / 3), -0.12, 0.12)
+    found = _without_specks(found * ramp(is_paint, 0.9, 0.6), belief * (1 - is_paint), _SPECK * token**2)
+    found *= _convincing(found, small, inside, belief)
+    found = ramp(snap_to_edges(fill(found, inside), small, 1.0, 3e-4), 0.1, 0.9)
+    return resize(found, size_of(mask))
+
+
+def _working(picture: Picture, mask: Mask, belief: Belief) -> tuple[Picture, Mask, Belief]:
+    size = scaled(size_of(mask), min(1.0, _EXTENT / np.sqrt(max(1, np.count_nonzero(mask)))))
+    small = np.maximum(resize(picture, size), 0) ** np.float32(_ROOT)
+    inside = resize(mask, size)
+    return small, core(inside, 1), resize(belief, size, cv2.INTER_CUBIC).clip(0, 1)
+
+
+def _bins(picture: Picture) -> np.ndarray:
+    red, green, blue = np.moveaxis((np.minimum(picture, 0.999) * _LEVELS).astype(np.int32), -1, 0)
+    return (red * _LEVELS + green) * _LEVELS + blue
+
+
+def _without_specks(found: Matte, belief: Matte, least: float) -> Matte:
+    for is_fitting in (True, False):
+        side, sure = (found > 0.5, belief > 0.6) if is_fitting else (found <= 0.5, belief < 0.3)
+        count, pieces = cv2.connectedComponents(side.view(np.uint8), connectivity=4)
+        sizes, backed = (np.bincount(pieces.ravel(), weights, count) for weights in (None, sure.ravel()))
+        stray = ((sizes < 6 * least) & (backed == 0) | (sizes < least / 8))[pieces] & side
+        found = np.where(cv2.dilate(stray.view(np.uint8), None) > 0, np.float32(not is_fitting), found)
+    return found
+
+
+def _convincing(found: Matte, picture: Picture, inside: Mask, belief: Matte) -> Matte:
+    """A piece is a fitting if the probe is sure of it or it has an outline of its own, and the more so if both."""
+    count, pieces = cv2.connectedComponents(cv2.dilate((found > 0.5).view(np.uint8), None))
+    soft = blur(picture, 0.7)
+    step = strongest(cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
+    rim, body = (pieces > 0) & (found <= 0.5) & inside, (found > 0.5) & inside
+    outlined, sure = (
+        np.bincount(pieces[where], values[where], count) / np.maximum(np.bincount(pieces[where], minlength=count), 1)
+        for where, values in ((rim, ramp(step, 0.06, 0.2)), (body, belief))
+    )
+    return ramp(outlined + 1.5 * sure, *_CONVINCING).astype(np.float32)[pieces]
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _smooth_within_edges(planes: np.ndarray, down: np.ndarray, across: np.ndarray, stiffness: float) -> None:
+    """The fast global smoother (Min et al., 2014), in place. `down` and `across` tie each pixel to the next."""
+    for share in (0.76, 0.19, 0.05):
+        for row in range(planes.shape[0]):
+            _solve_line(planes[row], across[row], share * stiffness)
+        for column in range(planes.shape[1]):
+            _solve_line(planes[:, column], down[:, column], share * stiffness)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _solve_line(values: np.ndarray, ties: np.ndarray, stiffness: float) -> None:
+    """Thomas's algorithm."""
+    count = len(values)
+    carried, before = np.zeros(count), 0.0
+    for at in range(count):
+        after = stiffness * ties[at] if at < count - 1 else 0.0
+        pivot = 1 + before + after - before * carried[at - 1]
+        carried[at] = after / pivot
+        for plane in range(values.shape[1]):
+            values[at, plane] = (values[at, plane] + before * values[at - 1, plane]) / pivot
+        before = after
+    for at in range(count - 2, -1, -1):
+        for plane in range(values.shape[1]):
+            values[at, plane] += carried[at] * values[at + 1, plane]

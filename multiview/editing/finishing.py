@@ -1,0 +1,49 @@
+"""The last step for every view: new colours in a region become a layer, lit, matted and held out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from editors.base import Picture
+from editors.light.linear import to_linear, to_srgb
+from editors.pixels.filters import blur, grow, resize, size_of
+from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.matting import matted
+from multiview.pictures.views import Views
+from multiview.settings import Subject
+from multiview.subjects.keeping import Kept
+from multiview.surfaces.lighting import Lighting
+
+_KEPT_SOFTNESS = 0.7
+"""In pixels. The edit fades in outside what is kept, so that none of that changes."""
+
+
+class Finisher:
+    def __init__(self, views: Views, subject: Subject, lighting: Lighting | None, kept: Kept, opacity: float) -> None:
+        """With `lighting`, the colours are paint. Otherwise they bring their own light."""
+        self._views, self._subject, self._lighting, self._kept, self._opacity = views, subject, lighting, kept, opacity
+
+    def finish(self, index: int, edit: ViewEdit, is_matted: bool = False) -> ViewEdit:
+        """`edit`'s alpha is its region, unless the user has matted it."""
+        layer = edit.layer
+        if layer is None or not layer.alpha.any():
+            return ViewEdit(None, edit.mask)
+        layer = replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer)
+        if (kept := self._kept.mask(index)) is not None:
+            inside = resize(kept[layer.box.slices], size_of(layer.alpha))
+            cover = np.maximum(blur(grow(inside, 1).astype(np.float32), _KEPT_SOFTNESS), inside)
+            layer = Layer(layer.box, layer.colour, layer.alpha * (1 - cover))
+        return ViewEdit(layer, edit.mask).faded(self._opacity)
+
+    def _matted(self, index: int, layer: Layer) -> Layer:
+        source = self._views.working_crop(index, layer.box)
+        region = resize(layer.alpha > 0.5, size_of(source))
+        feather = self._subject.feather * size_of(source)[0] / layer.box.size[0]
+        if self._lighting is None or not region.any():
+            return matted(layer.box, source, self._exposed(resize(layer.colour, size_of(source))), region, feather)
+        picture, material = self._lighting.lit(index, source, region, layer.colour, self._subject.exposure)
+        layer = matted(layer.box, source, picture, region, feather)
+        return Layer(layer.box, layer.colour, layer.alpha * material)
+
+    def _exposed(self, picture: Picture) -> Picture:
+        return to_srgb(to_linear(picture) * 2**self._subject.exposure) if self._subject.exposure else picture

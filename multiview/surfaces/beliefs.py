@@ -1,0 +1,86 @@
+"""What each part of a view is made of, by the material probe."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from editors.base import Mask, Picture
+from editors.material import probe
+from editors.material.probe import Belief
+from editors.pixels.filters import blur, luminance, pixel_grid, ramp, resize, sample, scaled, size_of
+from editors.pixels.flow import dense_flow
+from multiview import models
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Views
+from multiview.running.run import Run
+from multiview.running.stage_keys import stage_key
+from multiview.running.store import digest
+
+_STRIDE = 4
+"""The probe sees every so many frames of a clip. Blending between them is quicker, and keeps fittings from blinking."""
+_FLOW_PIXELS = 256 * 256
+_MISMATCH = 0.06, 0.16
+"""The difference in grey between which a place goes from followed to lost."""
+_LEAST_FOLLOWED = 0.8
+
+
+def believed(picture: Picture, owner: object, run: Run) -> Belief:
+    """Beliefs of one `owner`, such as a clip, are stored together."""
+
+    def ask() -> dict[str, np.ndarray]:
+        tokens = models.dino(run).tokens(picture, probe.TOKENS)
+        if not probe.reads(tokens.shape[-1]):
+            tokens = models.dino(run, probe.FEATURES).tokens(picture, probe.TOKENS)
+        return {"belief": probe.believe(tokens)}
+
+    with run.stage("material"):
+        return run.store.shelf("material", owner, stage_key("material", run)).fetch(digest(picture)[:32], ask)["belief"]
+
+
+class Beliefs:
+    """For the frames of a clip."""
+
+    def __init__(self, crop_of: Callable[[int], Picture | None], views: Views, anchor: int, run: Run) -> None:
+        self._crop_of, self._count, self._anchor = crop_of, len(views), anchor
+        self._believed = partial(believed, owner=views.fingerprint, run=run)
+        self._recent: dict[int, tuple[np.ndarray, Belief] | None] = {}
+
+    def at(self, index: int, picture: Picture, mask: Mask) -> Belief:
+        before = index - (index - self._anchor) % _STRIDE
+        before, after = max(before, 0), min(before + _STRIDE, self._count - 1)
+        sides = [self._seen(each) for each in ((index,) if index in (before, after) else (before, after))]
+        if len(sides) == 1 or not all(sides):
+            return sides[0][1] if len(sides) == 1 and sides[0] else self._believed(picture)
+        grey = _grey(picture)
+        (first, trust), (second, other_trust) = (_followed(grey, *side) for side in sides if side)
+        if (
+            np.maximum(trust, other_trust)[resize(mask, size_of(grey))].sum()
+            < _LEAST_FOLLOWED * mask.mean() * grey.size
+        ):
+            return self._believed(picture)
+        early, late = (after - index) * (trust + 0.05), (index - before) * (other_trust + 0.05)
+        return first + (late / (early + late))[..., None] * (second - first)
+
+    def _seen(self, index: int) -> tuple[np.ndarray, Belief] | None:
+        if index not in self._recent:
+            crop = self._crop_of(index)
+            seen = None if crop is None else (_grey(crop), self._believed(crop))
+            self._recent = dict(list(self._recent.items())[-1:]) | {index: seen}
+        return self._recent[index]
+
+
+def _grey(picture: Picture) -> np.ndarray:
+    return to_frame(
+        luminance(resize(picture, scaled(size_of(picture), min(1, (3 * _FLOW_PIXELS / picture.size) ** 0.5))))
+    )
+
+
+def _followed(grey: np.ndarray, other: np.ndarray, belief: Belief) -> tuple[Belief, np.ndarray]:
+    """Another frame's belief where its parts are in this one, and how far they were found."""
+    size = size_of(grey)
+    other = resize(other, size)
+    places = pixel_grid(size) + dense_flow(grey, other)
+    mismatch = blur(cv2.absdiff(sample(other, places), grey).astype(np.float32) / 255, 3)
+    return sample(resize(belief, size, cv2.INTER_CUBIC), places), ramp(mismatch, *_MISMATCH[::-1])

@@ -1,0 +1,69 @@
+"""Paint becomes a picture: it is lit by the view, and left off the subject's fittings."""
+
+from functools import cached_property
+
+import numpy as np
+
+from editors.base import Look, Mask, Matte, Picture
+from editors.light.lens import in_focus_of
+from editors.light.split import Light
+from editors.patch.pieces.repeat import Tile, largest_patch
+from editors.pixels.filters import resize, size_of
+from multiview.pictures.matting import edit_box
+from multiview.pictures.views import Masks, Views
+from multiview.running.run import Run
+from multiview.settings import Subject
+from multiview.surfaces.beliefs import Beliefs, believed
+from multiview.surfaces.deciding import Surface
+
+
+class Lighting:
+    def __init__(self, views: Views, surface: Surface, look: Look, subject: Subject, run: Run) -> None:
+        self.surface, self._look, self._subject, self._run = surface, look, subject, run
+        self._views = views
+        self._beliefs: Beliefs | None = None
+
+    def follow(self, masks: Masks, anchor: int) -> None:
+        """From here on the views are frames of a clip, each much like the next."""
+
+        def crop_of(index: int) -> Picture | None:
+            mask = masks[index]
+            return self._views.crop(index, edit_box(mask, self._subject)) if mask.any() else None
+
+        self._beliefs = Beliefs(crop_of, self._views, anchor, self._run)
+
+    def shading(self, source: Picture, mask: Mask) -> Matte:
+        """For an editor to follow the folds by."""
+        return self._light(source, mask, mask).shading
+
+    def lit(
+        self, index: int, source: Picture, mask: Mask, paint: Picture, exposure: float = 0
+    ) -> tuple[Picture, Matte]:
+        """The picture, and how much of each pixel is the material that takes it."""
+        material, matte = self.surface.material, np.ones(mask.shape, np.float32)
+        if material.odds is not None:
+            belief = (
+                self._beliefs.at(index, source, mask)
+                if self._beliefs
+                else believed(source, self._views.fingerprint, self._run)
+            )
+            matte = material.matte(source, mask, belief)
+        painted = mask & (matte > 0.5)
+        light = self._light(source, mask, painted if painted.any() else mask)
+        if self._look.transfer == "colour":
+            paint = np.reshape(np.float32(self._look.colour), (1, 1, 3))
+        else:
+            paint = self._tile.at(np.ascontiguousarray(paint[..., :2])) if self._look.transfer == "tile" else paint
+            paint = in_focus_of(source, resize(paint, size_of(mask)), mask)
+        white = self.surface.white * np.float32(2**exposure)
+        return light.on(paint, white, self._run.settings.patch.shading), matte
+
+    def _light(self, source: Picture, mask: Mask, material: Mask) -> Light:
+        light = Light.of(source, material, self.surface.material.old)
+        return light.broadly(mask) if self._look.transfer == "wrap" else light.within(mask)
+
+    @cached_property
+    def _tile(self) -> Tile:
+        sample = self._look.references[0].sample
+        assert sample
+        return Tile(np.ascontiguousarray(sample.paint[largest_patch(sample.mask)]))

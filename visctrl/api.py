@@ -39,7 +39,7 @@ def edit_image(
 
     job = Job("image", source, arguments)
     with job.run.stage("read"):
-        views = open_photo(Path(source))
+        views = open_photo(Path(source), job.settings.colour_space)
     if job.plan.is_sheet:
         job.write_preview(views)
     else:
@@ -109,7 +109,7 @@ def edit_video(
     job = Job("video", source, arguments)
     run = job.run
     with run.stage("read"):
-        views = open_clip(source, fps=fps, start=start, end=end)
+        views = open_clip(source, fps=fps, start=start, end=end, colour_space=job.settings.colour_space)
     if job.plan.is_sheet:
         job.write_preview(views)
         return job.finish(views=1)

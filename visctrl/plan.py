@@ -15,7 +15,7 @@ from editors.errors import VisCtrlError
 from multiview.run import Progress
 from multiview.settings import PRESETS, Settings
 from multiview.store import Store
-from scenes.media.io import check_clip_outputs, check_photo_outputs
+from scenes.media.io import check_clip_outputs, check_photo_outputs, open_clip
 from scenes.media.outputs import check_output
 from scenes.media.outputs.places import Places, real
 from scenes.media.stills import FORMATS
@@ -117,9 +117,14 @@ class Plan:
     def _check_names(self) -> None:
         if self.path("save_attention") and self.settings.editor == "patch":
             raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
+        if self.settings.colour_space and self.kind in ("scene", "generate"):
+            raise VisCtrlError(f"--colour-space is for photos and clips, not for {self.kind} jobs. Leave it out.")
         if self.kind == "image" and not self.is_sheet:
             check_photo_outputs(self.result, self.path("save_layer"))
         if self.kind == "video" and not self.is_sheet:
+            if self.source and self.source.suffix.lower() in FORMATS and self.source.is_file():
+                # For a photo, the mistake to name is the command and not the output's suffix.
+                open_clip(self.source)
             check_clip_outputs(self.result, self.options.get("codec"), self.path("save_layer"))
 
     def _check_apart(self, inner: Target, outer: Target) -> None:

@@ -38,7 +38,7 @@ def sweep(
     from visctrl.job import Job
 
     job = Job("sweep", source, arguments)
-    run, views = job.run, open_photo(Path(source))
+    run, views = job.run, open_photo(Path(source), settings.colour_space)
     pipeline.check(views, run)
     from editors.diffusion.backbone import load_backbone
 

@@ -2,12 +2,18 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from multiview.layers import ViewEdit
+from scenes.media.spaces import named_space
 from tests.miniature import MODEL
 from tests.scenes.media.folders import snapshot
+from tests.scenes.synthetic import QUICK_DIFFUSION
+from tests.visctrl.stand_ins import FRAMES
 from visctrl import Settings, VisCtrlError, edit_image, edit_scene, edit_video
 from visctrl.generate import generate
 
@@ -41,6 +47,7 @@ def folder(drawn):
         (edit_scene, "out", {"report": "out/splats.ply"}, "overlap"),
         (edit_scene, "v/out", {"save_masks": "v"}, "overlap"),
         (edit_scene, "out", {"splats": "mask.png", "report": "mask.png"}, "overwrite the input"),
+        (edit_scene, "out", {"colour_space": "ACEScg"}, "photos and clips"),
         (edit_video, "plates", {}, "no record"),
         (edit_video, "out", {"save_masks": "plates"}, "no record"),
         (edit_video, "out", {"save_layer": "plates"}, "no record"),
@@ -86,3 +93,34 @@ def test_a_folder_may_hold_the_report_and_be_named_like_the_preset(folder):
     for seed in range(2):
         edit_video("clip.mp4", "light", report="light/report.json", seed=seed, overwrite=True, **look)
     assert json.loads(Path("light/report.json").read_text())["settings"]["seed"] == 1
+
+
+def test_a_scene_is_replaced_with_its_masks_and_report_until_a_mask_is_fixed(small_scene, tmp_path, monkeypatch):
+    monkeypatch.setattr("scenes.editing.outputs._FILM_FRAMES", 2)
+    (capture, splats, _), out = small_scene, tmp_path / "out"
+    look = {"mask": capture / "masks", "reference": capture / "reference.png", "strength": 0, **QUICK_DIFFUSION}
+    inside = {"save_masks": out / "masks", "report": out / "report.json"}
+    edit = partial(edit_scene, capture, out, splats=splats, iterations=1, overwrite=True, **look, **inside)
+    for _ in range(2):
+        edit()
+    (out / "masks/000.png").write_bytes(b"fixed by hand")
+    with pytest.raises(VisCtrlError, match=r"masks.000\.png"):
+        edit()
+
+
+def test_a_sequence_is_read_in_its_named_space_and_replaces_only_its_own_frames(folder, monkeypatch):
+    spaces = []
+
+    def untouched(views, _):
+        spaces.append(views.colour_space)
+        return (ViewEdit(None, np.zeros(views.size(0)[::-1], bool)) for _ in range(len(views)))
+
+    monkeypatch.setattr("multiview.pipeline.edit_views", untouched)
+    look = {"preset": "light", "mask": "masks", "colour_space": "ACEScg", "overwrite": True}
+    edit_video("plates/%05d.png", "plates/edit.%04d.exr", **look)
+    assert len(list(Path("plates").glob("edit.*.exr"))) == FRAMES
+    Path(f"plates/{FRAMES - 1:05d}.png").unlink()
+    edit_video("plates/%05d.png", "plates/edit.%04d.exr", **look)
+    assert len(list(Path("plates").glob("edit.*.exr"))) == len(list(Path("plates").glob("*.png"))) == FRAMES - 1
+    edit_image("plates/edit.0000.exr", "one.exr", **look)
+    assert spaces == [named_space("ACEScg")] * 3

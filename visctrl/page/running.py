@@ -122,7 +122,7 @@ class Running:
     def _preview(self, session: Session, source: Source, settings: Settings, progress: Progress) -> Updates:
         require_models(settings, progress)
         # Views of its own: the tab's are in use for scrubbing meanwhile.
-        views = Source.open(source.path, source.kind == "scene").views
+        views = Source.open(source.path, source.kind == "scene", settings.colour_space).views
         if source.index in source.selected[1:]:
             settings = settings.replace(subjects=[source.hint(source.index)])
         index, edit = pipeline.preview(views, Run(settings, MediaFiles(), progress))

@@ -45,15 +45,15 @@ class Source:
     words_at: int = 0
 
     @classmethod
-    def open(cls, path: Path, as_scene: bool = False) -> "Source":
+    def open(cls, path: Path, as_scene: bool = False, colour_space: str | None = None) -> "Source":
         if path.suffix.lower() in FORMATS and path.is_file():
-            return cls(path, "image", open_photo(path))
+            return cls(path, "image", open_photo(path, colour_space))
         if has_extra("scene") and is_capture(path):
             return cls(path, "scene", capture_views(path))
         if as_scene:
             return cls(path, "scene", capture_views(path), could_be_either=True)
         try:
-            return cls(path, "video", open_clip(path), could_be_either=True)
+            return cls(path, "video", open_clip(path, colour_space=colour_space), could_be_either=True)
         except VisCtrlError as error:
             hint = "" if has_extra("scene") else f" For a 3D capture, first run: {install_command('scene')}"
             raise VisCtrlError(f"{error}{hint}") from None

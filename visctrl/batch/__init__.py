@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def batch(
 def _outcomes(tasks: Mapping[int, Task], cluster: str | None, progress: Progress) -> Iterator[tuple[int, Outcome]]:
     failed: set[int] = set()
 
-    def work(number: int) -> partial[Outcome]:
+    def work(number: int) -> Callable[[], Outcome]:
         if lacking := tasks[number].after & failed:
             return partial(VisCtrlError, f"It reads the result of job {min(lacking)}, which failed.")
         return partial(_attempt, tasks[number].plan, None if cluster else progress)

@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from editors.base import EditRequest
     from editors.diffusion.plugin import attention_control
     from editors.errors import VisCtrlError
+    from editors.networks.models import unload_models
     from editors.settings import Schema
     from editors.spec import EditorSetup, EditorSpec
-    from multiview.run import Progress
+    from multiview.running.run import Progress
     from multiview.settings import Settings, Subject
     from visctrl.api import edit_image, edit_video
     from visctrl.evaluation import evaluate
@@ -29,6 +30,7 @@ __all__ = [
     "edit_scene",
     "edit_video",
     "evaluate",
+    "unload_models",
 ]
 
 # Imported on first use, so that `visctrl --help` does not wait for torch.
@@ -36,7 +38,7 @@ _HOMES = {
     "EditRequest": "editors.base",
     "EditorSetup": "editors.spec",
     "EditorSpec": "editors.spec",
-    "Progress": "multiview.run",
+    "Progress": "multiview.running.run",
     "Schema": "editors.settings",
     "Settings": "multiview.settings",
     "Subject": "multiview.settings",
@@ -46,6 +48,7 @@ _HOMES = {
     "edit_scene": "visctrl.scene",
     "edit_video": "visctrl.api",
     "evaluate": "visctrl.evaluation",
+    "unload_models": "editors.networks.models",
 }
 
 if not TYPE_CHECKING:

@@ -5,11 +5,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from editors.errors import VisCtrlError
-from multiview.run import Progress
+from multiview.pictures.views import Views
+from multiview.running.run import Progress
 from multiview.settings import Settings, Subject
-from multiview.views import Views
 from visctrl.cluster import spreading
-from visctrl.options import About, AnyPath, Output, Overwrite, Preview, Report, ReportFile, SaveAttention, SaveMasks
+from visctrl.jobs.options import (
+    About,
+    AnyPath,
+    Output,
+    Overwrite,
+    Preview,
+    Report,
+    ReportFile,
+    SaveAttention,
+    SaveMasks,
+)
 
 
 def edit_image(
@@ -35,7 +45,7 @@ def edit_image(
     arguments = dict(locals())
     from multiview import pipeline
     from scenes.media.io import open_photo, write_photo
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     job = Job("image", source, arguments)
     with job.run.stage("read"):
@@ -104,7 +114,7 @@ def edit_video(
     from multiview import pipeline
     from scenes.media.io import open_clip, write_clip
     from scenes.media.pictures import Part
-    from visctrl.job import Job
+    from visctrl.jobs.job import Job
 
     job = Job("video", source, arguments)
     run = job.run
@@ -116,7 +126,7 @@ def edit_video(
     first = 0
     if isinstance(views, Part):
         first = views.first
-        run.settings = _numbered_within(job.settings, range(first, first + len(views)))
+        run.settings = _numbered_within(job.settings, views.whole, range(first, first + len(views)))
     with spreading(cluster) as run.spread, run.stage("write"):
         write_clip(
             views,
@@ -131,21 +141,19 @@ def edit_video(
     return job.finish(views=len(views), key_views=sorted(first + index for index in run.key_views))
 
 
-def _numbered_within(settings: Settings, part: range) -> Settings:
+def _numbered_within(settings: Settings, whole: Views, part: range) -> Settings:
     """Users count frames from the clip's start, and the pipeline from the start of the part that it edits."""
 
-    def moved(at: int | str) -> int | str:
-        if isinstance(at, str):
-            return at
-        if at not in part:
+    def moved(at: int | str) -> int:
+        if whole.index_of(at) not in part:
             raise VisCtrlError(
                 f"Frame {at} is outside --start and --end, which hold frames {part[0]} to {part[-1]}. "
                 "Use one of those, or a longer part."
             )
-        return at - part.start
+        return whole.index_of(at) - part.start
 
     def renumbered(subject: Subject) -> dict[str, Any]:
-        inside = [hint for hint in subject.corrections if isinstance(hint.at, str) or hint.at in part]
+        inside = [hint for hint in subject.corrections if whole.index_of(hint.at) in part]
         return {
             # The default, 0, stands for the first frame that is edited.
             "at": subject.at and moved(subject.at),

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from editors.diffusion.visctrl import VisCtrlEditor
-from editors.filters import overlap
 from editors.networks.models import SHARED, Models
+from editors.pixels.filters import overlap
 from editors.settings import VisCtrlSettings
 from multiview import models
-from multiview.geometry import Box
-from multiview.run import Run
+from multiview.finders.follower import Follower
+from multiview.pictures.geometry import Box
+from multiview.running.run import Run
 from multiview.settings import Settings
-from multiview.subjects.follower import Follower
 from scenes.media.pictures import MediaFiles
 from tests.editors.networks.test_models import together
 from tests.miniature import MODEL
@@ -41,7 +41,7 @@ def segmented(run, frames, masks):
 
 
 def followed(run, frames, masks):
-    return Follower(models.tracker(run), [(frames[0], masks[0])], run.compute).follow(frames[1])
+    return Follower(models.tracker(run), [(frames[0], masks[0])]).follow(frames[1])
 
 
 def test_runs_share_their_models_unless_handed_others():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from multiview.layers import ViewEdit
+from multiview.pictures.layers import ViewEdit
 from scenes.media.spaces import named_space
 from tests.miniature import MODEL
 from tests.scenes.media.folders import snapshot
@@ -73,7 +73,7 @@ def folder(drawn):
     ],
 )
 def test_it_is_refused_before_any_work(folder, monkeypatch, edit, output, options, message):
-    monkeypatch.setattr("visctrl.plan.Plan.require_models", lambda *_: pytest.fail("the job began"))
+    monkeypatch.setattr("visctrl.jobs.plan.Plan.require_models", lambda *_: pytest.fail("the job began"))
     before = snapshot(folder)
     with pytest.raises(VisCtrlError, match=message):
         edit(SOURCES[edit], output, reference="cut-out.png", overwrite=True, **options)

@@ -11,11 +11,11 @@ import tyro
 
 import visctrl
 from editors.errors import VisCtrlError
-from editors.sheets import sheet
-from multiview.layers import to_frame
-from multiview.run import Progress
+from editors.pixels.sheets import sheet
+from multiview.pictures.layers import to_frame
+from multiview.pictures.views import Frame
+from multiview.running.run import Progress
 from multiview.settings import Settings, read_yaml, with_paths_from
-from multiview.views import Frame
 from scenes.media.io import open_clip, open_photo
 from scenes.media.outputs import atomic_output
 from scenes.media.pictures import read_picture, write_png
@@ -25,7 +25,7 @@ from visctrl.cli.failures import run_as_program
 from visctrl.cli.terminal import showing_progress
 from visctrl.evaluation.result import METRICS
 from visctrl.examples.media import BUNNY, demo_clip, demo_reference
-from visctrl.job import write_json
+from visctrl.jobs.job import write_json
 
 PRESETS = "paper", "visctrl", "light", "victoria"
 TILE_HEIGHT = 256
@@ -47,7 +47,7 @@ class Case:
     def settings(self, preset: str, shared: dict[str, Any]) -> Settings:
         unused = (
             ("reference", "reference_mask", "reference_prompt")
-            if preset == "victoria"
+            if "edit_prompt" in Settings(preset=preset).spec.accepts
             else ("edit_prompt", "edit_words")
         )
         own = {name: value for name, value in self.values.items() if name not in unused}
@@ -91,9 +91,7 @@ def reproduce(
 def _run(case: Case, settings: Settings, place: Path, progress: Progress) -> dict[str, Any]:
     result: dict[str, Any] = {"case": case.name, "preset": settings.preset}
     if not (settings.reference or settings.edit_prompt):
-        return result | {
-            "skipped": f"the case has no {'edit_prompt' if settings.editor == 'victoria' else 'reference'}"
-        }
+        return result | {"skipped": f"the case has no {' or '.join(settings.spec.accepts)}"}
     progress.say(f"{case.name}: {settings.preset}")
     # Frames as PNG, so that the metrics see the edit and not a codec.
     edited, masks = place / ("edited.png" if case.is_photo else "frames"), place / "masks"

@@ -125,7 +125,7 @@ class SceneJob:
         try:
             yield
         except BaseException:
-            if is_same or self.overwrite or not kept.exists():
+            if is_same or not kept.exists():
                 original.replace(kept)
                 run.progress.say(f"The trained scene is kept as {kept}. The same command goes on from it.")
             raise

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from editors.networks.dino import Dino
 
 Input = Literal["reference", "edit_prompt"]
+Mending = Literal["worn", "all"] | None
+"""What an editor redraws in place at a key view, of the paint that is carried to it."""
 
 
 class Networks(Protocol):
@@ -51,8 +53,7 @@ class Traits:
     """It gives paint without light, laid as its look's `transfer` says, and each view then lights that."""
     finds_subject: bool = False
     """With no selection it is given the whole picture."""
-    mends: Callable[["Look"], bool] = lambda look: False
-    """Whether it can redraw this look in place where carrying has worn it."""
+    mends: Callable[["Look"], Mending] = lambda look: None
 
 
 @dataclass(frozen=True, kw_only=True)

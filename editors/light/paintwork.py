@@ -73,10 +73,10 @@ class Paintwork:
         return ramp(distance - _SAME_HUE * strength, _SAME_HUE, 2 * _SAME_HUE)
 
     def shares_hue(self, linear: np.ndarray) -> np.ndarray:
-        """How surely colours are this paint, if it is shiny and coloured. No other paint is known by its hue."""
+        """How surely colours are this paint, if it is vivid enough to be known by its hue. Fur seldom is."""
         along, across, strength = self._compared(linear)
         same = ramp(across / np.maximum(along, 1e-3), 0.36, 0.2) * ramp(along / strength, 0.35, 0.6)
-        return self.shine * ramp(np.float32(strength), 0.25, 0.35) * same * ramp(strongest(linear), 0.01, 0.03)
+        return ramp(np.float32(strength + 0.35 * self.shine), 0.6, 0.7) * same * ramp(strongest(linear), 0.01, 0.03)
 
     def _compared(self, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """How far colours go toward this paint's hue and away from it, and how far it goes itself."""

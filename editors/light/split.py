@@ -23,6 +23,8 @@ _USUAL_SPREAD, _DEEPEST = 0.8, 1.7
 """The range of a form's shading, in logarithms, and how far flatter shading is deepened toward it."""
 _HIDDEN_GLOSS = 0.05
 """What lacquer reflects of a light, and pale paint hides."""
+_PALING = 0.08
+"""The share of the brightest light that even cloth reflects uncoloured."""
 _SHOULDER, _SQUEEZED = 0.75, 0.35
 """Where a camera's response flattens, and the logarithm of the light that a full-scale value then hides."""
 _RIM = 1.5
@@ -75,8 +77,10 @@ class Light:
         shading = shading + (_NEW_BLACK - 1) * _darkness(level) * np.maximum(shading, 0.3 * shading)
         # A photographer would have exposed for pale paint, so as not to burn it out.
         shading -= 0.6 * np.maximum(np.log(level + _FLARE) + amount * self.peak, 0)
-        lit = linear * cv2.merge([np.exp(shading)] * 3)
-        lit += cv2.merge([amount * self.gloss] * 3) * np.maximum(1 - lit, 0)
+        gain = np.exp(shading)
+        lit = linear * cv2.merge([gain] * 3)
+        gloss = amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)
+        lit += cv2.merge([gloss] * 3) * np.maximum(1 - lit, 0)
         over = np.maximum(lit - _SHOULDER, 0)
         return to_srgb(lit - over + (1 - _SHOULDER) * np.tanh(over / (1 - _SHOULDER)))
 
@@ -133,7 +137,7 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     by_hue, by_brightness = paint_edges(small)
     other = old.variety * old.is_other_hue(blur(small, 0.7))
     # Under a print on a plain ground, the light is known from around it.
-    printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 20), 0.1, 0.25))
+    printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 20), 0.03, 0.15))
     edges = widened(np.maximum(np.maximum(widened(other) * by_hue, old.boldness * by_brightness), printed))
     small_logs = fill(resize(logs, size_of(inside)), inside)
     pattern = integrated(small_logs, edges)
@@ -142,5 +146,5 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     planes = cv2.merge([pattern, small_logs - pattern, edges, widened(printed)])
     pattern, smooth, on_edge, printed = cv2.split(resize(planes, size_of(material)))
     # A median leaves out hairs and threads but follows a step, so what differs from it holds no ghost of one.
-    threads = _THREADS * np.tanh((logs - cv2.medianBlur(logs, 5)) / _THREADS) * (1 - printed)
+    threads = _THREADS * np.tanh((logs - cv2.medianBlur(logs, 5)) / _THREADS) * (1 - printed) * (1 - 0.7 * old.shine)
     return on_edge * (smooth + threads) + (1 - on_edge) * (logs - pattern), pattern

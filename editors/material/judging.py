@@ -8,7 +8,7 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import to_linear
 from editors.light.paintwork import Paintwork
 from editors.light.split import judged
-from editors.material.outline import colour_odds, fittings
+from editors.material.outline import fittings
 from editors.material.probe import GLOSSY, MATT, Belief, unpainted
 from editors.pixels.filters import ramp, resize, size_of
 
@@ -19,8 +19,8 @@ _LEAST_MATERIAL = 0.12
 @dataclass(frozen=True)
 class Material:
     old: Paintwork
-    odds: np.ndarray | None
-    """What each colour says of being a fitting; none if all of the subject is painted."""
+    has_fittings: bool
+    """Whether any are looked for. Otherwise all of the subject is painted."""
 
     @classmethod
     def of(cls, picture: Picture, mask: Mask, belief: Belief, keep_parts: bool = True) -> "Material":
@@ -29,12 +29,11 @@ class Material:
         if keep_parts and shares[MATT] + shares[GLOSSY] >= _LEAST_MATERIAL * shares.sum():
             rough = mask & (resize(unpainted(belief), size_of(mask)) < 0.5)
             first = Paintwork.by_colour(to_linear(picture), rough if rough.any() else mask, shine)
-            odds = colour_odds(picture, mask, belief, first)
-            found = mask & (fittings(picture, mask, belief, odds) < 0.5)
+            found = mask & (fittings(picture, mask, belief, first) < 0.5)
             if np.count_nonzero(found) >= _LEAST_MATERIAL * np.count_nonzero(mask):
-                return cls(judged(picture, found, shine), odds)
-        return cls(judged(picture, mask, shine), None)
+                return cls(judged(picture, found, shine), True)
+        return cls(judged(picture, mask, shine), False)
 
     def matte(self, picture: Picture, mask: Mask, belief: Belief) -> Matte:
         """How much of each pixel is this material, continued past the mask."""
-        return np.ones(mask.shape, np.float32) if self.odds is None else 1 - fittings(picture, mask, belief, self.odds)
+        return 1 - fittings(picture, mask, belief, self.old) if self.has_fittings else np.ones(mask.shape, np.float32)

@@ -29,16 +29,15 @@ _SPECK = 0.6
 """In tokens: a hole in a fitting, or a piece of one, that is smaller than this needs the probe to be sure of it."""
 
 
-def colour_odds(picture: Picture, mask: Mask, belief: Belief, old: Paintwork) -> np.ndarray:
-    """For each colour: the log odds that it is a fitting's in this subject, and how surely it has the paint's hue."""
-    small, inside, belief = _working(picture, mask, belief)
-    likely = unpainted(belief)[inside]
+def _colour_evidence(small: Picture, inside: Mask, belief: Matte, old: Paintwork) -> tuple[Matte, Matte]:
+    """The log odds that each pixel's colour is a fitting's in this view, and how surely it has the paint's hue."""
     levels = (np.indices((_LEVELS,) * 3, np.float32).reshape(3, -1).T + 0.5) / _LEVELS
     # Shade changes a colour and not its hue, so hues carry what is learnt in the light into the shade.
     hues = _bins(np.clip(0.5 + 0.5 * (levels - levels.mean(1)[:, None]) / (levels.mean(1)[:, None] + 0.15), 0, 1))
-    bins = _bins(small)[inside]
-    odds = 0.7 * _log_odds(bins, likely) + 0.6 * _log_odds(hues[bins], likely)[hues]
-    return np.column_stack([np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(levels ** (1 / _ROOT)))])
+    bins, likely = _bins(small), belief[inside]
+    odds = 0.7 * _log_odds(bins[inside], likely) + 0.6 * _log_odds(hues[bins[inside]], likely)[hues]
+    tables = np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(levels ** (1 / _ROOT)))
+    return blur(tables[0][bins], 0.7), blur(tables[1][bins], 0.7)
 
 
 def _log_odds(bins: np.ndarray, likely: np.ndarray) -> np.ndarray:
@@ -50,14 +49,16 @@ def _log_odds(bins: np.ndarray, likely: np.ndarray) -> np.ndarray:
     return np.log((fittings + 1e-4) / (material + 1e-4), dtype=np.float32).ravel()
 
 
-def fittings(picture: Picture, mask: Mask, grid: Belief, odds: np.ndarray) -> Matte:
+def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matte:
     """How much of each pixel is a fitting."""
     small, inside, planes = _working(picture, mask, grid)
     belief, token = unpainted(planes), float(np.sqrt(inside.size / TOKENS))
     if belief[inside].max(initial=0) < 0.3:
         return np.zeros(mask.shape, np.float32)
-    by_colour, is_paint = cv2.split(blur(odds[_bins(small)], 0.7))
-    is_paint *= ramp(planes[..., FEATURE], 0.6, 0.25)
+    by_colour, is_paint = _colour_evidence(small, inside, belief, old)
+    is_paint *= ramp(planes[..., FEATURE], 0.8, 0.45)
+    # Glass shows every colour, so colour has less say the surer the probe is.
+    by_colour *= 1 - 0.6 * ramp(belief, 0.75, 0.97)
     evidence = np.log((belief + 0.01) / (1.01 - belief)) + _COLOURS_SAY * by_colour - _PAINTS_SAY * is_paint
     weights = inside.astype(np.float32) + np.float32(1e-3)
     planes = cv2.merge([np.tanh(evidence / 3) * weights, weights])

@@ -14,9 +14,9 @@ KINDS = "matt", "glossy", "glass", "wheel", "hardware", "strap", "lamp", "eye", 
 WEIGHTS = Path(__file__).with_name("probe.npz")
 
 Belief = Float32[np.ndarray, "rows columns 4"]
-"""How likely each token is matt material, glossy material, a fitting, or a feature: a fitting of any hue."""
+"""How likely each token is matt material, glossy material, a fitting, or a feature, which may have any hue."""
 MATT, GLOSSY, FITTING, FEATURE = range(4)
-_GROUPS = np.eye(4, dtype=np.float32)[[MATT, GLOSSY, *[FITTING] * 4, *[FEATURE] * 4]]
+_GROUPS = np.eye(4, dtype=np.float32)[[MATT, GLOSSY, FEATURE, *[FITTING] * 3, *[FEATURE] * 4]]
 
 
 def reads(width: int) -> bool:

@@ -22,6 +22,8 @@ _BLANK = 0.004
 """The contrast below which anything is plain. Weave and hair are a matt thing's look, however faint."""
 _ONE_HUE = 0.2
 """The share of other hues that stray background and reflections account for."""
+_LIT_OVER_USUAL = 1.2
+"""Bounds a shiny paint's brightness, since the sky in dark lacquer passes for light."""
 _EXTENT = 300
 """The size, as the side of a square of the thing's area, at which grain and contrast are measured."""
 
@@ -53,6 +55,7 @@ def thing_sample(reference: Reference, belief: Belief, keep_parts: bool) -> Samp
     if old.shine > 0.5:
         # What is left of the gloss pales the mean, so half of the hue is taken from where it is richest.
         richest = np.array(old.colour, np.float32)
+        colour = np.minimum(colour, _LIT_OVER_USUAL * typical(diffuse[mask], 0.3, 0.7) / np.sqrt(reference.white))
         colour = np.sqrt(colour * richest * brightness(colour) / (brightness(richest) + 1e-6))
     elif is_even and belief[resize(whole, size_of(belief))][:, FEATURE].max(initial=0) < 0.5:
         # Cloth of one hue has no markings, as a creature has, so all that changes broadly on it is light.

@@ -8,6 +8,7 @@ import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask, Picture, Reference, Sample
 from editors.errors import VisCtrlError
+from editors.patch.pieces.chart import continued_plane, draped, planar
 from editors.patch.pieces.panorama import backdrop
 from editors.patch.pieces.repeat import largest_patch
 from editors.patch.pieces.wrapping import Cylinder, wrapped
@@ -47,7 +48,7 @@ class PatchEditor:
         if transfer == "colour":
             return EditResult(np.full_like(start, self._look.colour))
         if transfer == "tile":
-            return EditResult(self._chart(request, settled))
+            return EditResult(self._chart(request, settled, worn))
         # A piece laid on whole is continued and never redrawn, and comes from the same references in every view.
         held, region = settled | worn, None
         if not (mask & ~settled).any():
@@ -61,22 +62,19 @@ class PatchEditor:
         paint = np.where(held[..., None], start, _joined(paint, start, held, mask))
         return EditResult(fill(np.clip(paint, 0, 1), grow(mask, 2) if transfer == "parts" else mask | ~held), region)
 
-    def _chart(self, request: EditRequest, settled: Mask) -> Picture:
+    def _chart(self, request: EditRequest, settled: Mask, worn: Mask) -> Picture:
         """For each pixel its x and y on the tile, in a picture's first two channels."""
-        from editors.patch.pieces.chart import continued_plane, draped, planar
-
         mask, start = request.mask, None if request.start is None else np.ascontiguousarray(request.start[..., :2])
         side = self._tile_side / self._settings.scale
         angle = np.radians(self._look.angle)
         turn = side * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         chart = None
         if self._look.is_planar and start is not None:
-            chart = continued_plane(start, settled & mask)
+            chart = continued_plane(start, settled & mask, worn & mask)
         elif request.plane is not None:
             chart = planar(np.vstack([turn @ request.plane[:2], request.plane[2]]), size_of(mask))
         if chart is None:
-            shading = np.zeros(mask.shape, np.float32) if request.shading is None else request.shading
-            chart = draped(mask, shading, turn / np.sqrt(np.count_nonzero(mask)), start, settled)
+            chart = draped(mask, turn / np.sqrt(np.count_nonzero(mask)), start, settled, worn)
         return np.dstack([chart, np.zeros(mask.shape, np.float32)])
 
     @cached_property

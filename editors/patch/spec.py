@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from editors.patch.settings import PatchSettings
-from editors.spec import EditorSetup, EditorSpec, Traits
+from editors.spec import EditorSetup, EditorSpec, Mending, Traits
 
 if TYPE_CHECKING:
     from editors.base import Editor, Look
@@ -15,11 +15,14 @@ def _build(setup: EditorSetup) -> "Editor":
     return PatchEditor(setup.networks.dino, setup.look, setup.settings)
 
 
-def _mends(look: "Look") -> bool:
-    """Patches can redraw worn stripes where they are. Fur would only shimmer."""
+def _mends(look: "Look") -> Mending:
+    """A chart is smoothed all over. Patches can redraw worn stripes where they are, and fur would only shimmer."""
     from editors.light.pattern import is_bold
 
-    return look.transfer == "parts" and any(is_bold(each.picture, each.mask) for each in look.references)
+    if look.transfer == "tile":
+        return "all"
+    is_striped = look.transfer == "parts" and any(is_bold(each.picture, each.mask) for each in look.references)
+    return "worn" if is_striped else None
 
 
 PATCH = EditorSpec(

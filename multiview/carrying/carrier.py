@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from editors.base import Mask
+from editors.spec import Mending
 from multiview.pictures.layers import Layer, ViewEdit
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
@@ -24,8 +25,7 @@ class Target:
     painted: tuple[int, ...]
     """The views that the user finished by hand."""
     run: Run
-    mends: bool = False
-    """Whether the editor should redraw paint that carrying has worn."""
+    mends: Mending = None
     is_paint: bool = False
     """Whether edits have no light of their own. Then they may be any planes, and go from view to view as they are."""
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 
 from editors.base import Editor, Mask
+from editors.spec import Mending
 from multiview.editing.building import build_editor
 from multiview.editing.crops import Crops
 from multiview.editing.looks import load_look
@@ -60,9 +61,9 @@ class SubjectEditor:
         return self.lighting is not None and not self.paintings.paths
 
     @cached_property
-    def mends(self) -> bool:
-        """Whether worn paint is redrawn. A user's own must stay."""
-        return not self.paintings.paths and self.spec.traits.mends(self.look)
+    def mends(self) -> Mending:
+        """A user's own paint must stay."""
+        return None if self.paintings.paths else self.spec.traits.mends(self.look)
 
     @cached_property
     def editor(self) -> Editor:
@@ -98,7 +99,7 @@ class SubjectEditor:
             if mask.any() and index in self.paintings.paths:
                 edits[index] = self.paintings.edit(index, mask)
             elif mask.any() and self._subject.strength > 0:
-                requests[index] = self._crops.request(index, mask, start, self.mends)
+                requests[index] = self._crops.request(index, mask, start, bool(self.mends))
         if requests:
             before = self.editor.unet_evaluations
             results = self.editor.edit([request for _, request in requests.values()])

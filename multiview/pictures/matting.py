@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.pixels.filters import blur, fill, grow, ramp, scaled, shrink, size_of
+from editors.pixels.filters import blur, depth, fill, grow, ramp, scaled, shrink, size_of
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import Layer
 from multiview.settings import Subject
@@ -54,6 +54,38 @@ def matted(box: Box, source: Picture, colour: Picture, mask: Mask, feather: floa
     colour[rows, columns] += (behind / np.maximum(own + behind, 1e-6))[:, None] * (back - colour[rows, columns])
     alpha[rows, columns] = own + behind
     return Layer(box, colour, alpha)
+
+
+def matted_without_spill(box: Box, source: Picture, colour: Picture, mask: Mask, feather: float) -> Layer:
+    """Past a tight mask, hair, blur and a codec's smeared chroma still show the old hue. They get the new one."""
+    # With no feather, the user wants nothing past the mask touched.
+    if mask.all() or not mask.any() or not feather:
+        return matted(box, source, colour, mask, feather)
+    reach = float(np.clip(np.sqrt(np.count_nonzero(mask)) / 30, 7, _WIDEST_BAND))
+    away = depth(~mask)
+    rows, columns = np.nonzero(~mask & (away <= reach))
+    inside, beyond = _core(mask, shrink(mask, 2)), _core(~mask, away > reach)
+    sides = (source, inside), (source, beyond), (colour, inside)
+    old, back, new = (_colours_near(picture, weights, rows, columns) for picture, weights in sides)
+    seen = source[rows, columns]
+
+    # Brightness varies too much in a background to tell by, so only hue counts.
+    whole, part = (each - back - (each - back).mean(-1, keepdims=True) for each in (old, seen))
+    contrast = np.linalg.norm(whole, axis=-1) + 1e-6
+    along = (part * whole).sum(-1) / contrast
+    share = np.clip(along / contrast, 0, 1) * ramp(along, 0.01, 0.03) * ramp(contrast, 0.05, 0.12)
+    share *= ramp(along / (np.linalg.norm(part, axis=-1) + 1e-6), 0.75, 0.92) * ramp(
+        away[rows, columns], reach, reach / 2
+    )
+
+    behind, spilt, alpha = source.copy(), colour.copy(), np.zeros(mask.shape, np.float32)
+    behind[rows, columns] = np.clip(seen + share[:, None] * (back - old), 0, 1)
+    alpha[rows, columns] = cover = np.minimum(4 * share, 1)
+    spilt[rows, columns] = np.clip(seen + (share / np.maximum(cover, 1e-6))[:, None] * (new - old), 0, 1)
+    layer = matted(box, behind, colour, mask, feather)
+    under = alpha * (1 - layer.alpha)
+    alpha = layer.alpha + under
+    return Layer(box, layer.colour + (under / np.maximum(alpha, 1e-6))[..., None] * (spilt - layer.colour), alpha)
 
 
 def _core(side: Mask, deep: Mask) -> Matte:

@@ -46,7 +46,7 @@ def decide(views: Views, index: int, mask: Mask, subject: Subject, look: Look, r
 
     transfer = subject.transfer
     if transfer == "auto":
-        wants_tile = subject.corners and look.references
+        wants_tile = (subject.corners or subject.angle) and look.references
         transfer = "tile" if wants_tile else choose_transfer(look, mask, is_backdrop(mask), kinship)
     if transfer == "tile" and subject.keyframe:
         # Painted frames hand on pictures, which only patches can continue.
@@ -61,15 +61,14 @@ def decide(views: Views, index: int, mask: Mask, subject: Subject, look: Look, r
 
     def judge() -> Arrays:
         material = Material.of(picture, inside, believed(picture, views.fingerprint, run), keep_parts)
-        odds = {} if material.odds is None else {"odds": material.odds}
-        return {"old": np.hstack(astuple(material.old)), **odds}
+        return {"old": np.hstack(astuple(material.old)), "has_fittings": np.array(material.has_fittings)}
 
     with run.stage("material"):
         stored = run.store.shelf("material", picture, inside, keep_parts, stage_key("material", run)).fetch(
             "old", judge
         )
     red, green, blue, *rest = stored["old"].tolist()
-    material = Material(Paintwork((red, green, blue), *rest), stored.get("odds"))
+    material = Material(Paintwork((red, green, blue), *rest), bool(stored["has_fittings"]))
     return look, Surface(material, illumination(views.frame(index)))
 
 

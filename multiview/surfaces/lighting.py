@@ -7,6 +7,7 @@ import numpy as np
 from editors.base import Look, Mask, Matte, Picture
 from editors.light.lens import in_focus_of
 from editors.light.split import Light
+from editors.patch.pieces.chart import folded, ironed
 from editors.patch.pieces.repeat import Tile, largest_patch
 from editors.pixels.filters import resize, size_of
 from multiview.pictures.matting import edit_box
@@ -41,7 +42,7 @@ class Lighting:
     ) -> tuple[Picture, Matte]:
         """The picture, and how much of each pixel is the material that takes it."""
         material, matte = self.surface.material, np.ones(mask.shape, np.float32)
-        if material.odds is not None:
+        if material.has_fittings:
             belief = (
                 self._beliefs.at(index, source, mask)
                 if self._beliefs
@@ -53,8 +54,11 @@ class Lighting:
         if self._look.transfer == "colour":
             paint = np.reshape(np.float32(self._look.colour), (1, 1, 3))
         else:
-            paint = self._tile.at(np.ascontiguousarray(paint[..., :2])) if self._look.transfer == "tile" else paint
-            paint = in_focus_of(source, resize(paint, size_of(mask)), mask)
+            paint = resize(paint, size_of(mask))
+            if self._look.transfer == "tile":
+                chart = np.ascontiguousarray(paint[..., :2])
+                paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
+            paint = in_focus_of(source, paint, mask)
         white = self.surface.white * np.float32(2**exposure)
         return light.on(paint, white, self._run.settings.patch.shading), matte
 

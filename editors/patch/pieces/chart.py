@@ -22,13 +22,13 @@ _STEEPEST = 1.6
 """The surface is vertical at the outline, where the print would be squeezed to nothing."""
 _FOLD = np.array([0.012, 0.018], np.float32)
 """How far a fold moves the print, as a share of the subject's size, for each unit of its shading's logarithm."""
-_HOLD = 0.05
-"""How firmly a settled cell keeps its place, against the stiffness of the cloth."""
+_HOLD, _HOLD_ON_WORN = 0.05, 0.006
+"""How firmly a cell keeps its place, against the stiffness of the cloth. Held softly, it loses the kinks of flow."""
 _FEWEST_SETTLED = 12
 
 
-def draped(mask: Mask, shading: Matte, turn: np.ndarray, start: Chart | None, settled: Mask) -> Chart:
-    """Cloth over the inflated outline, bent by folds. It continues the settled part, or else is laid by `turn`."""
+def draped(mask: Mask, turn: np.ndarray, start: Chart | None, settled: Mask, worn: Mask) -> Chart:
+    """Cloth over the inflated outline. It meets what is settled and follows what is worn, or else `turn` lays it."""
     extent = np.sqrt(np.count_nonzero(mask))
     size = scaled(size_of(mask), min(1.0, _EXTENT / extent))
     zoom = np.divide(size_of(mask), size, dtype=np.float32)
@@ -37,18 +37,17 @@ def draped(mask: Mask, shading: Matte, turn: np.ndarray, start: Chart | None, se
     cells = grow(inside, 2)
     across, down = _differences(cells)
     stretch = _stretch(inside)[cells] * zoom
-    relief = masked_blur(shading, mask, extent / 90) - masked_blur(shading, mask, extent / 14)
-    folds = np.clip(relief, -0.8, 0.8)[..., None] * np.float32(extent) * _FOLD
 
     # Pieces that don't touch, and any chart with nothing settled, are held loosely where a flat cloth would lie.
     places = (pixel_grid(size)[cells] + 0.5) * zoom
     offset, held, wanted = -turn @ places.mean(0), np.zeros(len(places)), np.zeros_like(places)
-    known = (resize((settled & mask).astype(np.float32), size) > 0.99)[cells]
+    firm, soft = ((resize((each & mask).astype(np.float32), size) > 0.99)[cells] for each in (settled, worn))
+    known = firm | soft
     if start is not None and np.count_nonzero(known) >= _FEWEST_SETTLED:
         wanted = resize(start, size)[cells]
         turn = _similarity(wanted, known, stretch, across, down)
         offset = (wanted[known] - places[known] @ turn.T).mean(0)
-        held, wanted = _HOLD * known, wanted - resize(folds, size)[cells] @ turn.T
+        held = _HOLD * firm + _HOLD_ON_WORN * soft
     loose = 1e-5
     system = across.T @ across + down.T @ down + sparse.diags(held + loose)
     pulls = sum(each.T @ (abs(each) @ stretch[..., axis] / 2) for axis, each in enumerate((across, down))) @ turn.T
@@ -57,7 +56,26 @@ def draped(mask: Mask, shading: Matte, turn: np.ndarray, start: Chart | None, se
     bent = np.zeros((*cells.shape, 2), np.float32)
     bent[cells] = splu(sparse.csc_matrix(system)).solve(pulls) - flat[cells]
     bent = resize(fill(bent, cells), size_of(mask), cv2.INTER_CUBIC)
-    return _met((bent + (pixel_grid(size_of(mask)) + 0.5 + folds) @ turn.T).astype(np.float32), start, settled & mask)
+    return _met((bent + (pixel_grid(size_of(mask)) + 0.5) @ turn.T).astype(np.float32), start, settled & mask)
+
+
+def folded(chart: Chart, shading: Matte, mask: Mask) -> Chart:
+    """Shifted by the relief that the shading shows, so that a print bends over folds."""
+    extent = np.sqrt(np.count_nonzero(mask))
+    relief = masked_blur(shading, mask, extent / 90) - masked_blur(shading, mask, extent / 14)
+    return chart + np.clip(relief, -0.8, 0.8)[..., None] * np.float32(extent * _flat(chart, mask)[:, :2] @ _FOLD)
+
+
+def ironed(chart: Chart, mask: Mask) -> Chart:
+    """Without the small kinks that errors of flow leave."""
+    flat = cv2.transform(pixel_grid(size_of(mask)), _flat(chart, mask))
+    return flat + masked_blur(chart - flat, mask, np.sqrt(np.count_nonzero(mask)) / 16)
+
+
+def _flat(chart: Chart, mask: Mask) -> np.ndarray:
+    """The affine map nearest to a chart."""
+    rows, columns = (each[:: np.count_nonzero(mask) // 2000 + 1] for each in np.nonzero(mask))
+    return np.linalg.lstsq(np.column_stack([columns, rows, np.ones(len(rows))]), chart[rows, columns])[0].T
 
 
 def planar(plane: np.ndarray, size: tuple[int, int]) -> Chart:
@@ -67,9 +85,9 @@ def planar(plane: np.ndarray, size: tuple[int, int]) -> Chart:
     return (seen[..., :2] / np.maximum(seen[..., 2:], 0.02 * np.abs(seen[..., 2]).max())).astype(np.float32)
 
 
-def continued_plane(start: Chart, settled: Mask) -> Chart | None:
-    """The plane that the settled part lies in, if there is enough of it to tell."""
-    points = np.argwhere(settled)
+def continued_plane(start: Chart, settled: Mask, worn: Mask) -> Chart | None:
+    """The plane that the settled and worn parts lie in, if there is enough of them to tell."""
+    points = np.argwhere(settled | worn)
     if len(points) < 16 * _FEWEST_SETTLED:
         return None
     rows, columns = np.random.default_rng(0).permutation(points)[:1000].T

@@ -98,7 +98,9 @@ class _Planner:
                     self._put(each, behind.packed("behind"))
                 return step, None
             if is_last or unseen > self._settings.unseen or step == self._settings.longest_gap:
-                kept = self._add_key(index, link, worn(now, mask) if self._mends else 0.0)
+                kept = self._add_key(
+                    index, link, worn(now, mask) if self._mends == "worn" else float(self._mends == "all")
+                )
                 self._blend(frames[: step + 1], links, 1 - kept)
                 return step, UNSTRAINED + kept[..., None] * (now - UNSTRAINED)
             links.append(link)
@@ -115,7 +117,8 @@ class _Planner:
             kept, origin = _settled(parent.trust, glimpse.mask), earlier.pop(parent.key)
             born = sample(origin.born, glimpse.places(parent.shift, origin.glimpse), cv2.INTER_NEAREST)
             np.copyto(memory.born, born, where=kept > 0.5)
-        if found := recall(memory, list(earlier.values())):
+        # A chart that follows its parent would only have to bend to an older one.
+        if not (parent and self._mends == "all") and (found := recall(memory, list(earlier.values()))):
             recalled = _settled(found[0].trust, glimpse.mask)
             np.copyto(memory.born, found[1], where=recalled > 0.5)
             kept *= 1 - recalled

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from editors.base import Mask, Picture
-from editors.light.linear import strongest, typical
+from editors.light.linear import brightness, strongest, typical
 from editors.light.pattern import paint_edges
 from editors.pixels.filters import core, fill, masked_blur, ramp, resize, scaled, size_of
 
@@ -32,6 +32,8 @@ class Paintwork:
     """How far its steps in brightness are a pattern, from 0 to 1."""
     other_hues: float = 0.0
     """The share of it that has them."""
+    vivid: float = 0.0
+    """The share of it that is a vivid print."""
     level: float = 0.0
     """The logarithm of its brightness where it is lit, without its pattern."""
     depth: float = 1.0
@@ -44,10 +46,11 @@ class Paintwork:
         """All but what takes splitting its light to know, which `split.judged` adds."""
         small, inside = at_working_size(linear, material)
         steps = np.quantile(masked_blur(paint_edges(small)[1], inside, EXTENT / 10)[inside], 0.35)
-        boldness = float(ramp(steps - _REFLECTED_STEPS * shine, *_BOLD))
+        boldness = float(ramp(steps - _REFLECTED_STEPS * shine, *_BOLD)) * (1 - _gleams(brightness(small[inside])))
         red, green, blue = _commonest(small[inside], shine).tolist()
         old = cls((red, green, blue), shine, boldness)
-        return cls(old.colour, shine, boldness, float(old.is_other_hue(small[inside]).mean()))
+        other, vivid = (float(test(small[inside]).mean()) for test in (old.is_other_hue, old.is_vivid_print))
+        return cls(old.colour, shine, boldness, other, vivid)
 
     @property
     def variety(self) -> float:
@@ -58,6 +61,10 @@ class Paintwork:
     def sparseness(self) -> float:
         """How far its other colours are a print on a plain ground, from 0 to 1."""
         return float(ramp(np.float32(self.other_hues), *_SPARSE)) * (1 - self.shine)
+
+    @property
+    def has_pattern(self) -> bool:
+        return bool(self.variety or self.boldness or self.vivid > _VARIED[0])
 
     @property
     def plain_shine(self) -> float:
@@ -71,6 +78,12 @@ class Paintwork:
         palest = 0.4 * (1 - self.plain_shine) * strength * ramp(strongest(linear), 0.01, 0.05)
         distance = np.hypot(along - np.clip(along, palest, 1.7 * strength), across)
         return ramp(distance - _SAME_HUE * strength, _SAME_HUE, 2 * _SAME_HUE)
+
+    def is_vivid_print(self, linear: np.ndarray) -> np.ndarray:
+        """How far colours are too strong, and too unlike this paint, for a reflection."""
+        along, across, strength = self._compared(linear)
+        distance = np.hypot(along - np.clip(along, 0, 1.7 * strength + 0.1), across)
+        return ramp(distance, 0.35, 0.5) * ramp(strongest(linear), 0.05, 0.12)
 
     def shares_hue(self, linear: np.ndarray) -> np.ndarray:
         """How surely colours are this paint, if it is vivid enough to be known by its hue. Fur seldom is."""
@@ -91,6 +104,12 @@ def at_working_size(values: np.ndarray, material: Mask) -> tuple[np.ndarray, Mas
     size = scaled(size_of(material), min(1.0, EXTENT / np.sqrt(max(1, np.count_nonzero(material)))))
     inside = core(resize(material, size), 1)
     return fill(resize(values, size), inside), inside
+
+
+def _gleams(levels: np.ndarray) -> float:
+    """How far this is a dark surface with a few pale places, which are highlights rather than markings."""
+    usual = np.median(levels)
+    return float(ramp(usual, 0.08, 0.04) * ramp(np.mean(levels > 5 * usual), 0.22, 0.12))
 
 
 def _hues(linear: np.ndarray) -> np.ndarray:

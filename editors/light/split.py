@@ -53,8 +53,13 @@ class Light:
         shading = (logs - old.level) * old.depth / (1 + (_OLD_BLACK - 1) * darkness)
         shading = np.maximum(_BRIGHTEST_SHADING * np.tanh(shading / _BRIGHTEST_SHADING), 0) + np.minimum(shading, 0)
         excess = np.maximum(np.exp(logs + pattern) - 1.25 * paint * np.exp(shading), 0) * ramp(shading, 0, 0.1)
-        hidden = ramp(paint, 0.1, 0.35) * ramp(shading, 0, max(0.25, 1.4 * old.peak)) ** 2
-        return cls(shading, sheen + (0.2 + 0.8 * old.shine) * excess + _HIDDEN_GLOSS * old.shine * hidden, old.peak)
+        gloss = sheen + (0.2 + 0.8 * old.shine) * excess
+        if old.shine:
+            # Pale paint hides its gloss, which lies where it is brightest, or brighter than around.
+            local = shading - masked_blur(shading, material, np.sqrt(np.count_nonzero(material)) / 20)
+            hidden = ramp(shading, 0, max(0.25, 1.4 * old.peak)) ** 2 + 1.5 * ramp(local, 0.12, 0.55)
+            gloss += _HIDDEN_GLOSS * old.shine * ramp(paint, 0.1, 0.35) * hidden
+        return cls(shading, gloss, old.peak)
 
     def within(self, mask: Mask) -> "Light":
         """On the outline, whose pixels are partly background, and past it, the light is that just inside."""
@@ -111,7 +116,7 @@ def _separated(linear: Picture, material: Mask, old: Paintwork) -> tuple[Matte, 
         # Under a strong reflection the paint can't be seen, and is lit as that around it is.
         hidden = ramp(sheen / whole, 0.3, 0.8) * ramp(sheen, 0.01, 0.05)
         logs += hidden * np.maximum(fill(logs, (1 - hidden) * material) - logs, 0)
-    if not (old.variety or old.boldness):
+    if not old.has_pattern:
         return logs, np.zeros((1, 1), np.float32), sheen
     return *_without_pattern(logs, linear, material, old), sheen
 
@@ -138,13 +143,22 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     other = old.variety * old.is_other_hue(blur(small, 0.7))
     # Under a print on a plain ground, the light is known from around it.
     printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 20), 0.03, 0.15))
+    printed = np.maximum(printed, old.shine * (1 - old.variety) * old.is_vivid_print(small))
     edges = widened(np.maximum(np.maximum(widened(other) * by_hue, old.boldness * by_brightness), printed))
     small_logs = fill(resize(logs, size_of(inside)), inside)
     pattern = integrated(small_logs, edges)
     pattern -= pattern[inside].mean()
     pattern -= _BROAD_LIGHT * (1 - old.sparseness) * np.tanh(masked_blur(pattern, inside, EXTENT / 7))
+    lost = masked_blur(edges, inside, EXTENT / 6) * (1 - old.sparseness)
+    pattern -= np.minimum(2 * lost, 1) * _from_above(inside)
     planes = cv2.merge([pattern, small_logs - pattern, edges, widened(printed)])
     pattern, smooth, on_edge, printed = cv2.split(resize(planes, size_of(material)))
     # A median leaves out hairs and threads but follows a step, so what differs from it holds no ghost of one.
     threads = _THREADS * np.tanh((logs - cv2.medianBlur(logs, 5)) / _THREADS) * (1 - printed) * (1 - 0.7 * old.shine)
     return on_edge * (smooth + threads) + (1 - on_edge) * (logs - pattern), pattern
+
+
+def _from_above(inside: Mask) -> Matte:
+    """The shading of the inflated outline under a sky: the likeliest, where a pattern has hidden the real one."""
+    dome = blur(inside.astype(np.float32), EXTENT / 9)
+    return 0.45 * np.tanh(cv2.Sobel(dome, cv2.CV_32F, 0, 1, scale=EXTENT / 20)) + 0.5 * (dome - dome[inside].mean())

@@ -1,14 +1,16 @@
 """From the probe's coarse belief to a matte whose outlines are the picture's own."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 from numba import njit
 from scipy import ndimage
 
 from editors.base import Mask, Matte, Picture
-from editors.light.linear import strongest, to_linear
+from editors.light.linear import strongest, to_linear, weakest
 from editors.light.paintwork import Paintwork
-from editors.material.probe import FEATURE, TOKENS, Belief, unpainted
+from editors.material.probe import FEATURE, GLOSSY, TOKENS, Belief, unpainted
 from editors.pixels.filters import blur, core, fill, ramp, resize, scaled, size_of, snap_to_edges
 
 _EXTENT = 340
@@ -23,20 +25,41 @@ _MOST_SAY = 4.0
 """In log odds: how far colour can overrule the probe."""
 _EDGE = 0.03
 """The step in colour, between neighbouring pixels, that cuts their influence on each other to 1/e."""
+_STRAY = 0.7
+"""The log odds of a hue being the surroundings' from which it is taken for theirs."""
 _CONVINCING = 1.2, 1.4
 """The outlined share of a piece's rim plus 1.5 times the probe's belief in it."""
 _SPECK = 0.6
 """In tokens: a hole in a fitting, or a piece of one, that is smaller than this needs the probe to be sure of it."""
 
 
+def strays(picture: Picture, mask: Mask) -> Mask:
+    """Pixels inside a mask that have the hue of what is around it: grass between legs, or light from a wall."""
+    bins = _hue_bins()[_bins(np.maximum(picture, 0) ** np.float32(_ROOT))]
+    odds = blur(_log_odds(bins.ravel(), (~mask).ravel().astype(np.float32))[bins], 1.0)
+    is_coloured = strongest(picture) - weakest(picture) > 0.06
+    return mask & (odds > _STRAY) & is_coloured
+
+
+@cache
+def _bin_colours() -> np.ndarray:
+    return (np.indices((_LEVELS,) * 3, np.float32).reshape(3, -1).T + 0.5) / _LEVELS
+
+
+@cache
+def _hue_bins() -> np.ndarray:
+    """For each colour's bin, that of its hue."""
+    levels = _bin_colours().mean(1, keepdims=True)
+    return _bins(np.clip(0.5 + 0.5 * (_bin_colours() - levels) / (levels + 0.15), 0, 1))
+
+
 def _colour_evidence(small: Picture, inside: Mask, belief: Matte, old: Paintwork) -> tuple[Matte, Matte]:
     """The log odds that each pixel's colour is a fitting's in this view, and how surely it has the paint's hue."""
-    levels = (np.indices((_LEVELS,) * 3, np.float32).reshape(3, -1).T + 0.5) / _LEVELS
     # Shade changes a colour and not its hue, so hues carry what is learnt in the light into the shade.
-    hues = _bins(np.clip(0.5 + 0.5 * (levels - levels.mean(1)[:, None]) / (levels.mean(1)[:, None] + 0.15), 0, 1))
+    hues = _hue_bins()
     bins, likely = _bins(small), belief[inside]
     odds = 0.7 * _log_odds(bins[inside], likely) + 0.6 * _log_odds(hues[bins[inside]], likely)[hues]
-    tables = np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(levels ** (1 / _ROOT)))
+    tables = np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(_bin_colours() ** (1 / _ROOT)))
     return blur(tables[0][bins], 0.7), blur(tables[1][bins], 0.7)
 
 
@@ -52,7 +75,7 @@ def _log_odds(bins: np.ndarray, likely: np.ndarray) -> np.ndarray:
 def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matte:
     """How much of each pixel is a fitting."""
     small, inside, planes = _working(picture, mask, grid)
-    belief, token = unpainted(planes), float(np.sqrt(inside.size / TOKENS))
+    belief, token = _favouring_features(planes), float(np.sqrt(inside.size / TOKENS))
     if belief[inside].max(initial=0) < 0.3:
         return np.zeros(mask.shape, np.float32)
     by_colour, is_paint = _colour_evidence(small, inside, belief, old)
@@ -69,6 +92,11 @@ def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matt
     found *= _convincing(found, small, inside, belief)
     found = ramp(snap_to_edges(fill(found, inside), small, 1.0, 3e-4), 0.1, 0.9)
     return resize(found, size_of(mask))
+
+
+def _favouring_features(belief: Belief) -> Matte:
+    """A painted eye or tooth spoils a picture, and a speck of old paint beside one does not."""
+    return np.minimum(unpainted(belief) + 0.35 * belief[..., FEATURE] * (1 - belief[..., GLOSSY]), 1)
 
 
 def _working(picture: Picture, mask: Mask, belief: Belief) -> tuple[Picture, Mask, Belief]:

@@ -7,6 +7,7 @@ from editors.base import Mask, Picture, Reference, Sample
 from editors.light.linear import brightness, to_linear, to_srgb, typical
 from editors.light.split import Light
 from editors.material.judging import Material
+from editors.material.outline import strays
 from editors.material.probe import FEATURE, Belief
 from editors.pixels.filters import blur, core, fill, grow, luminance, masked_blur, resize, scaled, size_of
 
@@ -22,8 +23,8 @@ _BLANK = 0.004
 """The contrast below which anything is plain. Weave and hair are a matt thing's look, however faint."""
 _ONE_HUE = 0.2
 """The share of other hues that stray background and reflections account for."""
-_LIT_OVER_USUAL = 1.2
-"""Bounds a shiny paint's brightness, since the sky in dark lacquer passes for light."""
+_LIT_OVER_LOWER = 1.8
+"""Bounds a shiny paint's brightness by its darker parts, since the sky in dark lacquer passes for light."""
 _EXTENT = 300
 """The size, as the side of a square of the thing's area, at which grain and contrast are measured."""
 
@@ -39,12 +40,15 @@ def thing_sample(reference: Reference, belief: Belief, keep_parts: bool) -> Samp
     material = Material.of(picture, whole, belief, keep_parts)
     old, extent = material.old, np.sqrt(np.count_nonzero(whole))
     rest = whole & ~grow(material.matte(picture, whole, belief) < 0.5, extent / 60)
+    own = rest & ~grow(strays(picture, whole), 1)
+    rest = own if np.count_nonzero(own) > 0.6 * np.count_nonzero(rest) else rest
     mask = core(rest if rest.any() else whole, max(1.5, extent / 120))
 
     light = Light.of(picture, mask, old)
     broad = masked_blur(light.shading, mask, extent / np.interp(old.shine, (0, 1), _LIGHT_SPAN))
     gloss = old.plain_shine * light.gloss
     diffuse = np.maximum(to_linear(picture) - gloss[..., None], 0)
+    lower = typical(diffuse[mask], 0.1, 0.45)
     clear = mask & (broad > _DEEP_SHADE) & ~grow(gloss > 0.02 + 0.7 * brightness(diffuse), 1)
     mask = clear if np.count_nonzero(clear) > 0.4 * np.count_nonzero(mask) else mask
     # Half of what the photo says of its own light is believed: a dark thing may be on a dark ground.
@@ -55,11 +59,11 @@ def thing_sample(reference: Reference, belief: Belief, keep_parts: bool) -> Samp
     if old.shine > 0.5:
         # What is left of the gloss pales the mean, so half of the hue is taken from where it is richest.
         richest = np.array(old.colour, np.float32)
-        colour = np.minimum(colour, _LIT_OVER_USUAL * typical(diffuse[mask], 0.3, 0.7) / np.sqrt(reference.white))
+        colour *= min(1, _LIT_OVER_LOWER * brightness(lower / np.sqrt(reference.white)) / (brightness(colour) + 1e-6))
         colour = np.sqrt(colour * richest * brightness(colour) / (brightness(richest) + 1e-6))
     elif is_even and belief[resize(whole, size_of(belief))][:, FEATURE].max(initial=0) < 0.5:
         # Cloth of one hue has no markings, as a creature has, so all that changes broadly on it is light.
-        paint *= colour / (masked_blur(paint, mask, extent / 14) + 1e-3)
+        paint *= colour / (masked_blur(paint, mask, extent / 45) + 1e-3)
     is_plain = _is_blank(picture, mask) or (is_even and old.shine > 0.5 and _grain(picture, mask) < _SMOOTH)
     return Sample(fill(to_srgb(paint), mask), mask, to_srgb(colour), is_plain, old.shine)
 

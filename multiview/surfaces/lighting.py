@@ -9,13 +9,16 @@ from editors.light.lens import in_focus_of
 from editors.light.split import Light
 from editors.patch.pieces.chart import folded, ironed
 from editors.patch.pieces.repeat import Tile, largest_patch
-from editors.pixels.filters import resize, size_of
+from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
 from multiview.pictures.matting import edit_box
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
 from multiview.surfaces.beliefs import Beliefs, believed
 from multiview.surfaces.deciding import Surface
+
+_CALM = 0.65
+"""The share of the paint's detail that is taken out beside a feature."""
 
 
 class Lighting:
@@ -58,6 +61,8 @@ class Lighting:
             if self._look.transfer == "tile":
                 chart = np.ascontiguousarray(paint[..., :2])
                 paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
+            elif material.has_fittings and not material.old.shine:
+                paint = _calmed(paint, mask, matte)
             paint = in_focus_of(source, paint, mask)
         white = self.surface.white * np.float32(2**exposure)
         return light.on(paint, white, self._run.settings.patch.shading), matte
@@ -71,3 +76,10 @@ class Lighting:
         sample = self._look.references[0].sample
         assert sample
         return Tile(np.ascontiguousarray(sample.paint[largest_patch(sample.mask)]))
+
+
+def _calmed(paint: Picture, mask: Mask, matte: Matte) -> Picture:
+    """Around eyes and a mouth the subject's own shading draws the face, and the reference's lines would garble it."""
+    extent = np.sqrt(np.count_nonzero(mask))
+    near = _CALM * ramp(blur((1 - matte) * mask, extent / 25), 0.02, 0.15)
+    return paint + near[..., None] * (masked_blur(paint, mask, extent / 45) - paint) if near.any() else paint

@@ -8,7 +8,7 @@ from editors.base import Picture
 from editors.light.linear import to_linear, to_srgb
 from editors.pixels.filters import blur, grow, resize, size_of
 from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.matting import matted, matted_without_spill
+from multiview.pictures.matting import matted
 from multiview.pictures.views import Views
 from multiview.settings import Subject
 from multiview.subjects.keeping import Kept
@@ -42,7 +42,7 @@ class Finisher:
         if self._lighting is None or not region.any():
             return matted(layer.box, source, self._exposed(resize(layer.colour, size_of(source))), region, feather)
         picture, material = self._lighting.lit(index, source, region, layer.colour, self._subject.exposure)
-        layer = matted_without_spill(layer.box, source, picture, region, feather)
+        layer = matted(layer.box, source, picture, region, feather)
         return Layer(layer.box, layer.colour, layer.alpha * material)
 
     def _exposed(self, picture: Picture) -> Picture:

@@ -6,17 +6,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from editors.base import Mask
+from editors.base import Mask, Matte
 from editors.networks.devices import Compute
 from editors.networks.fetching import weights
 from editors.networks.models import Network
 from editors.pixels.filters import resize, size_of
+from multiview.finders.continuity import SIDE, Continuity, updated
 from multiview.finders.sam import load_sam2, mask_from_logits, sam2_pixels
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.views import Frame
 
 _MEMORIES = 3
 """The selection and two recent frames; the stock seven score no better."""
+P = dict(pos=7, neg=2, agree=0.0, bias=0.0)
+LOG = []
 _MARGIN = 0.15
 _SLOWEST_SHRINKING = 0.96
 """A subject that is going behind something has not become smaller."""
@@ -50,6 +53,7 @@ class Follower:
         self._step = 0
         self._window: Box | None = None
         self._extent = np.zeros(2)
+        self._continuity: Continuity | None = None
         for frame, mask in known:
             self._remember(frame, mask)
 
@@ -57,10 +61,15 @@ class Follower:
         """The subject in the next frame."""
         whole = Box(0, 0, *size_of(frame))
         window = (self._window or whole).intersection(whole)
-        mask = self._look(frame, whole if window.is_empty else window)
-        found = Box.around(mask)
-        if window != whole and (found.is_empty or found.padded(1).intersection(whole).union(window) != window):
-            mask = self._look(frame, whole)
+        window = whole if window.is_empty else window
+        mask, continuity = self._look(frame, window)
+        while window != whole and _is_cut_off(found := Box.around(mask), window, whole):
+            # In the whole frame the subject is small, and is easily taken for a look-alike. So widen by steps, and
+            # hold to what the closer look made out.
+            self._continuity = self._continuity if found.is_empty else Continuity.sure(frame, window, mask)
+            window = whole if found.is_empty else window.union(found.padded(max(window.size) // 3 + 2)).intersection(whole)
+            mask, continuity = self._look(frame, window)
+        self._continuity = continuity
         self._aim_at(mask)
         self._step += 1
         return mask
@@ -68,7 +77,7 @@ class Follower:
     def forget(self) -> None:
         """Drop the recent frames and their window, as after a cut."""
         self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
-        self._window, self._extent = None, np.zeros(2)
+        self._window, self._extent, self._continuity = None, np.zeros(2), None
 
     def _aim_at(self, mask: Mask) -> None:
         box = Box.around(mask)
@@ -85,18 +94,37 @@ class Follower:
             given = torch.from_numpy(shown.astype(np.float32))[None, None]
             self._session.add_mask_inputs(self._subject, self._step, given)
         self._session.obj_with_new_inputs = [1]
+        self._continuity = None
         self._look(frame, window)
+        self._continuity = Continuity.sure(frame, window, mask)
         self._step += 1
 
     @torch.inference_mode()
-    def _look(self, frame: Frame, window: Box) -> Mask:
-        with self._held():
+    def _look(self, frame: Frame, window: Box) -> tuple[Mask, Continuity]:
+        expected = self._continuity.expected(frame, window) if self._continuity else np.zeros((SIDE, SIDE), np.float32)
+        # The hook acts between the decoder and the memory, so that what is remembered is the amended mask.
+        with self._held(), self._model.mask_decoder.register_forward_hook(lambda *call: _amended(call[-1], expected)):
             # Features are cached by step, and a step may be looked at again through a wider window.
             self._session.cache.clear_all()
             pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
             logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
             mask = mask_from_logits(logits, window.size)
-        return reframe(mask, window, Box(0, 0, *size_of(frame)))
+        LOG[-1] += (window, logits.float().numpy(), resize(frame[window.slices], (256, 256)), self._step)
+        continuity = Continuity(frame, window, updated(expected, logits.float().cpu().numpy()))
+        return reframe(mask, window, Box(0, 0, *size_of(frame))), continuity
+
+
+def _is_cut_off(found: Box, window: Box, whole: Box) -> bool:
+    return found.is_empty or found.padded(1).intersection(whole).union(window) != window
+
+
+def _amended(answer: tuple[torch.Tensor, ...], expected: Matte) -> tuple[torch.Tensor, ...]:
+    """The decoder's candidates, leaning toward what motion expects, and scored also by how well they agree with it."""
+    logits, scores, *rest = answer
+    belief = torch.from_numpy(resize(expected, (logits.shape[-1], logits.shape[-2]))).to(logits.device)
+    LOG.append((logits.float().numpy()[0, 0], scores.float().numpy().ravel(), expected))
+    leaning = logits + P["pos"] * belief.clamp(min=0) + P["neg"] * belief.clamp(max=0) + P["bias"]
+    return leaning.to(logits.dtype), scores, *rest
 
 
 def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:

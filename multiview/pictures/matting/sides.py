@@ -1,0 +1,68 @@
+"""What one side of an edge looks like near each place: the mean of its colours, and how they vary."""
+
+import cv2
+import numpy as np
+
+from editors.base import Mask, Matte, Picture
+from editors.pixels.filters import size_of
+from multiview.pictures.matting.band import Pixels
+
+_MOST_CELLS = 512
+"""Along the longer side."""
+_ROWS, _COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+"""The six entries of a symmetric matrix."""
+_FARTHER = 0.03
+"""What samples count for, beside those that are half as far away."""
+
+
+class Samples:
+    """Every other pixel of a picture, or fewer of a large one. Averaging instead would mix the sides of the edge."""
+
+    def __init__(self, picture: Picture, with_spread: bool = True) -> None:
+        self.step = max(2, -(-max(size_of(picture)) // (2 * _MOST_CELLS)))
+        red, green, blue = colours = cv2.split(self.taken(picture))
+        self._planes = [cv2.merge([*colours, np.ones_like(red)])]
+        if with_spread:
+            products = [colours[row] * colours[column] for row, column in zip(_ROWS, _COLUMNS, strict=True)]
+            self._planes += [cv2.merge(products[:3]), cv2.merge(products[3:])]
+
+    def taken(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values[:: self.step, :: self.step])
+
+    def side(self, *choices: Mask) -> "Side":
+        """From the samples that these masks choose. A later mask serves where no earlier one has samples near."""
+        weights: Matte = np.max([each * np.float32(_FARTHER**place) for place, each in enumerate(choices)], 0)
+        weights += np.float32(1e-12)
+        sums = [_spread_out(_halved(each * cv2.merge([weights] * each.shape[2]))) for each in self._planes]
+        return Side(sums, self.step)
+
+
+class Side:
+    def __init__(self, sums: list[np.ndarray], step: int) -> None:
+        scale = 1 / sums[0][..., 3]
+        self._means, self._step = [each * cv2.merge([scale] * each.shape[2]) for each in sums], step
+
+    def mean(self, pixels: Pixels) -> np.ndarray:
+        return self._at(self._means[0], pixels)
+
+    def spread(self, pixels: Pixels, mean: np.ndarray) -> np.ndarray:
+        """The covariance, as rr, gg, bb, rg, rb and gb."""
+        return np.vstack([self._at(each, pixels) for each in self._means[1:]]) - mean[_ROWS] * mean[_COLUMNS]
+
+    def _at(self, cells: np.ndarray, pixels: Pixels) -> np.ndarray:
+        x, y = ((each / (2 * self._step) - 0.25)[None] for each in (pixels.x, pixels.y))
+        return np.ascontiguousarray(cv2.remap(cells, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0].T[:3])
+
+
+def _halved(values: np.ndarray) -> np.ndarray:
+    width, height = size_of(values)
+    even = cv2.copyMakeBorder(values, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _spread_out(sums: np.ndarray) -> np.ndarray:
+    """A blur with a long tail, so that the nearest samples decide however far away they are."""
+    near = cv2.GaussianBlur(sums, (3, 3), 0)
+    if max(size_of(sums)) <= 4:
+        return near + np.float32(_FARTHER) * sums.mean((0, 1))
+    return cv2.scaleAdd(cv2.pyrUp(_spread_out(cv2.pyrDown(sums)), dstsize=size_of(sums)), _FARTHER, near)

@@ -9,7 +9,7 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import brightness, strongest, to_linear, to_srgb, weakest
 from editors.light.paintwork import EXTENT, Paintwork, at_working_size
 from editors.light.pattern import integrated, paint_edges, widened
-from editors.pixels.filters import blur, core, fill, masked_blur, ramp, resize, size_of
+from editors.pixels.filters import blur, core, fill, luminance, masked_blur, ramp, resize, size_of
 
 _FLARE = 0.003
 """Added to linear light before its logarithm is taken: below it there is mostly noise."""
@@ -27,6 +27,9 @@ _PALING = 0.08
 """The share of the brightest light that even cloth reflects uncoloured."""
 _SHOULDER, _SQUEEZED = 0.75, 0.35
 """Where a camera's response flattens, and the logarithm of the light that a full-scale value then hides."""
+_SEAM = 3.0
+"""How many times the grain around it a line must be to count as a seam."""
+_GRAIN_GONE = 0.25, 0.9
 _RIM = 1.5
 """Pixels."""
 _THREADS = 0.25
@@ -68,6 +71,16 @@ class Light:
         near = masked_blur(planes, ramp(inner[..., 0], 0.5, 1), _RIM + np.sqrt(np.count_nonzero(mask)) / 200)
         shading, gloss = cv2.split(near + inner * (planes - near))
         return Light(shading, gloss, self.peak)
+
+    def under(self, paint: Picture, material: Mask) -> "Light":
+        """The old hair or weave gives way where the paint brings its own. Seams and creases stand out, and stay."""
+        span, inside = np.sqrt(np.count_nonzero(material)) / 130, core(material, 2)
+        logs = cv2.merge([self.shading, 2.2 * np.log(luminance(paint) + np.float32(0.1))])
+        fine = logs - blur(logs, span)
+        own, brought = cv2.split(masked_blur(np.minimum(np.abs(fine), _THREADS), inside, 10 * span) + 1e-4)
+        gone = np.clip(brought / own, *_GRAIN_GONE)
+        grain = np.clip(fine[..., 0], -_SEAM * own, _SEAM * own)
+        return Light(self.shading - gone * grain, self.gloss * (1 - gone / 2), self.peak)
 
     def broadly(self, material: Mask) -> "Light":
         """For a surface whose print can't be told from its light, such as a label."""

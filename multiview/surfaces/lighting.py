@@ -17,7 +17,7 @@ from multiview.settings import Subject
 from multiview.surfaces.beliefs import Beliefs, believed
 from multiview.surfaces.deciding import Surface
 
-_CALM = 0.65
+_CALM = 0.55
 """The share of the paint's detail that is taken out beside a feature."""
 
 
@@ -64,6 +64,7 @@ class Lighting:
             elif material.has_fittings and not material.old.shine:
                 paint = _calmed(paint, mask, matte)
             paint = in_focus_of(source, paint, mask)
+            light = light.under(paint, mask) if self._look.transfer == "parts" else light
         white = self.surface.white * np.float32(2**exposure)
         return light.on(paint, white, self._run.settings.patch.shading), matte
 

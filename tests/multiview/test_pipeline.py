@@ -119,7 +119,7 @@ def test_strength_weakens_a_painted_view_on_every_path(clip, stripes, tmp_path, 
     weakened = {
         "whole job": lambda: next(pipeline.edit_views(views, run)),
         "preview": lambda: pipeline.preview(views, run)[1],
-        "one subject": lambda: pipeline.edit_subject(views, settings.all_subjects()[0], run, EveryView).carry(0),
+        "one subject": lambda: pipeline.edit_subject(views, settings.all_subjects()[0], run, EveryView).view(0),
     }[path]()
     expected = 0.7 * frame[body] + 0.3 * np.array([0, 0, 255])
     np.testing.assert_allclose(composite(frame, weakened.layer)[body], expected, atol=0.51)

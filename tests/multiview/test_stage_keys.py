@@ -114,7 +114,7 @@ def test_what_the_key_omits_does_not_change_an_edit(preset, look, tmp_path):
     varied = with_all_that_the_key_omits(settings, lambda run: edit_key(run.settings.all_subjects()[0], run))
     for name, each in (("plain", settings), ("varied", varied)):
         run = Run(each, MediaFiles(), store=Store(tmp_path / name))
-        pipeline.SubjectEditor(VIEWS, each.all_subjects()[0], run).edit([(0, CLIP.masks[0], None)])
+        pipeline.SubjectEditor(VIEWS, each.all_subjects()[0], run, (0, CLIP.masks[0])).edit([(0, CLIP.masks[0], None)])
     assert stored(tmp_path / "varied", "edit") == stored(tmp_path / "plain", "edit")
 
 

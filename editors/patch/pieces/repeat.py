@@ -57,7 +57,7 @@ class Tile:
         down, across = (np.ascontiguousarray(each[1:-1, 1:-1]) for each in steps)
         footprint = np.maximum(*(cv2.magnitude(*cv2.split(each)) for each in (down, across)))
         # Four samples a pixel keep lines crisp that one sample of a coarser copy would blur.
-        wanted = np.clip(np.log2(np.maximum(footprint, 2) / 2), 0, len(self._levels) - 1)
+        wanted = np.clip(np.log2(np.maximum(footprint / 1.6, 1)), 0, len(self._levels) - 1)
         size = np.array(size_of(self._levels[0]), np.float32)
         total = np.zeros((*footprint.shape, 3), np.float32)
         method = cv2.INTER_CUBIC if np.median(footprint) < 1 else cv2.INTER_LINEAR

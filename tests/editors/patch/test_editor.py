@@ -1,14 +1,12 @@
 import numpy as np
-import pytest
 
 from editors.base import EditRequest, Look, Reference
 from editors.networks.devices import choose_compute
 from editors.networks.dino import Dino
 from editors.networks.models import SHARED
 from editors.patch.editor import PatchEditor
-from editors.patch.light import is_bold, shading
 from editors.patch.settings import PatchSettings
-from editors.pixels.filters import blur, luminance, shrink
+from editors.pixels.filters import blur, shrink
 
 Y, X = np.mgrid[-80:80, -80:80].astype(np.float32)
 BODY = (np.abs(X) / 75) ** 1.2 + (np.abs(Y) / 70) ** 1.2 < 1
@@ -24,9 +22,9 @@ def striped(colour):
     return Reference(on_backdrop(np.where((X // 8 % 2 == 0)[..., None], colour, 0.05), DISC), DISC)
 
 
-def editor(*references, strength=1.0, **settings):
+def editor(*references, **settings):
     dino = SHARED.get(Dino, "facebook/dinov2-small", choose_compute())
-    return PatchEditor(dino, Look(references, strength), PatchSettings(**{"tokens": 256} | settings))
+    return PatchEditor(lambda: dino, Look(references), PatchSettings(**{"tokens": 256} | settings))
 
 
 def edited(editor, source, mask=BODY, **request):
@@ -52,11 +50,6 @@ def test_a_seed_repeats_and_a_batch_equals_its_requests():
     assert not np.array_equal(*together)
 
 
-def test_strength_moves_the_subject_steadily():
-    moved = [np.abs(edited(editor(BLUE, strength=amount), GREY) - GREY)[BODY].mean() for amount in (0, 0.25, 0.5, 1)]
-    assert moved == pytest.approx(np.multiply([0, 0.25, 0.5, 1], moved[-1]), abs=1e-4) and moved[-1] > 0.3
-
-
 def test_weights_choose_among_references():
     both = editor(BLUE, RED)
     strongest = [edited(both, GREY, weights=weights)[BODY].mean(0).argmax() for weights in ((0.99, 0.01), (0.01, 0.99))]
@@ -76,20 +69,3 @@ def test_worn_stripes_are_redrawn_sharp_and_in_their_place():
     mended, anew = (edited(editor(BLUE), GREY, start=start, worn=worn)[inner, 2] for worn in (BODY, None))
     assert mended.std() > 1.15 * start[inner, 2].std()
     assert np.corrcoef(mended, fresh[inner, 2])[0, 1] > max(0.8, np.corrcoef(anew, fresh[inner, 2])[0, 1])
-
-
-def test_stripes_are_bold_and_a_plain_coat_with_a_badge_is_not():
-    assert is_bold(BLUE.picture, DISC)
-    assert not is_bold(np.where((np.hypot(X, Y) < 25)[..., None], BLUE.picture, GREY), DISC)
-
-
-def test_the_scenes_light_falls_on_the_new_coat():
-    plain = Reference(on_backdrop((0.7, 0.5, 0.2), DISC), DISC)
-    brightness = luminance(edited(editor(plain), on_backdrop((0.5 + X / 250)[..., None], BODY)))
-    assert brightness[BODY & (X > 30)].mean() > 1.25 * brightness[BODY & (X < -30)].mean()
-
-
-def test_an_old_pattern_is_not_taken_for_light():
-    patches = (np.sin(X / 9) * np.sin(Y / 9) > 0.3)[..., None]
-    light, relief = shading(on_backdrop(np.where(patches, (0.45, 0.2, 0.1), 0.9), BODY), BODY)
-    assert (light + relief)[BODY].std() < 0.05

@@ -11,7 +11,7 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import strongest, to_linear, weakest
 from editors.light.paintwork import Paintwork
 from editors.material.probe import FEATURE, GLOSSY, TOKENS, Belief, unpainted
-from editors.pixels.filters import blur, core, fill, ramp, resize, scaled, size_of, snap_to_edges
+from editors.pixels.filters import blur, core, fill, grow, ramp, resize, scaled, size_of, snap_to_edges
 
 _EXTENT = 340
 """The subject's size, as the side of a square of its area, at which outlines are drawn."""
@@ -90,7 +90,10 @@ def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matt
     found = ramp(planes[..., 0] / planes[..., 1] + 0.25 * np.tanh(evidence / 3), -0.12, 0.12)
     found = _without_specks(found * ramp(is_paint, 0.9, 0.6), belief * (1 - is_paint), _SPECK * token**2)
     found *= _convincing(found, small, inside, belief)
-    found = ramp(snap_to_edges(fill(found, inside), small, 1.0, 3e-4), 0.1, 0.9)
+    found = fill(found, inside)
+    # Only around each piece, since most of a subject has none.
+    for window in ndimage.find_objects(ndimage.label(grow(inside & (found > 0.02), 6))[0]):
+        found[window] = ramp(snap_to_edges(found[window], small[window], 1.0, 3e-4), 0.1, 0.9)
     return resize(found, size_of(mask))
 
 

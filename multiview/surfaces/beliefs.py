@@ -18,7 +18,7 @@ from multiview.running.run import Run
 from multiview.running.stage_keys import stage_key
 from multiview.running.store import digest
 
-_STRIDE = 4
+_STRIDE = 6
 """The probe sees every so many frames of a clip. Blending between them is quicker, and keeps fittings from blinking."""
 _FLOW_PIXELS = 256 * 256
 _MISMATCH = 0.06, 0.16

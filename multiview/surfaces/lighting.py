@@ -63,7 +63,8 @@ class Lighting:
                 paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
             elif material.has_fittings and not material.old.shine:
                 paint = _calmed(paint, mask, matte)
-            paint = in_focus_of(source, paint, mask)
+            # Sharp resampling overshoots.
+            paint = in_focus_of(source, np.clip(paint, 0, 1), mask)
             light = light.under(paint, mask) if self._look.transfer == "parts" else light
         white = self.surface.white * np.float32(2**exposure)
         return light.on(paint, white, self._run.settings.patch.shading), matte

@@ -4,9 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 from editors.errors import VisCtrlError
+from editors.pixels.filters import size_of
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.settings import MOST_POINTS, Hint, Settings, Subject, presets_accepting
+from multiview.settings.agreement import check_agreement
 from multiview.subjects.selection import fitted, hints_by_view
 
 _FLAGS = {"reference": "--reference PHOTO", "edit_prompt": "--edit-prompt TEXT"}
@@ -20,6 +22,11 @@ def check(views: Views, run: Run) -> None:
 
 
 def check_subject(views: Views, subject: Subject, run: Run) -> None:
+    check_agreement(subject, run.settings)
+    for point in subject.keep:
+        _check_point(point, views.size(views.index_of(subject.at)), "--keep X Y")
+    if subject.keep_mask and not run.files.has_one_per_view(subject.keep_mask):
+        _check_exists(subject.keep_mask, "--keep-mask")
     views.index_of(subject.at)
     _check_point_count(views, subject)
     for index, hint in hints_by_view(views, subject).items():
@@ -30,9 +37,7 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
         _check_exists(path, "--reference")
     for path in subject.reference_mask:
         _check_exists(path, "--reference-mask")
-    if subject.reference_mask and len(subject.reference_mask) != len(subject.reference):
-        counts = f"{len(subject.reference)} references and {len(subject.reference_mask)} reference masks"
-        raise VisCtrlError(f"There are {counts}. Give one --reference-mask for each --reference, or none.")
+    _check_places_in_references(subject, run)
     for at, path in subject.keyframe:
         _check_exists(path, "--keyframe")
         size = views.size(views.index_of(at))
@@ -56,7 +61,18 @@ def _check_look(subject: Subject, settings: Settings) -> None:
     if settings.only_paintings_guide(subject) and not subject.keyframe:
         # Words alone choose their own preset.
         wanted = ", ".join(_FLAGS[name] for name in dict.fromkeys((*spec.accepts, "edit_prompt")))
-        raise VisCtrlError(f"Nothing says what the subject should become. Give {wanted} or --keyframe N PICTURE.")
+        raise VisCtrlError(
+            f"Nothing says what the subject should become. Give {wanted}, --colour COLOUR or --keyframe N PICTURE."
+        )
+
+
+def _check_places_in_references(subject: Subject, run: Run) -> None:
+    for number, path in enumerate(subject.reference if subject.reference_point or subject.reference_box else ()):
+        size = size_of(run.files.picture(path)[0])
+        if subject.reference_box:
+            _check_box(subject.reference_box[number], size, "--reference-box", f"reference {path}")
+        if subject.reference_point:
+            _check_point(subject.reference_point[number], size, "--reference-point X Y", f"reference {path}")
 
 
 def _check_point_count(views: Views, subject: Subject) -> None:
@@ -70,18 +86,27 @@ def _check_point_count(views: Views, subject: Subject) -> None:
 
 
 def _check_hint(hint: Hint, size: tuple[int, int]) -> None:
-    width, height = size
-    where = f"the {width}x{height} picture"
     if hint.box:
-        x0, y0, x1, y1 = hint.box
-        box = " ".join(f"{edge:g}" for edge in hint.box)
-        if x1 <= x0 or y1 <= y0:
-            raise VisCtrlError(f"The box {box} is empty. Give --box as left, top, right, bottom.")
-        if x0 < 0 or y0 < 0 or x1 > width or y1 > height:
-            raise VisCtrlError(f"The box {box} is outside {where}. Give --box X0 Y0 X1 Y1 in its pixels.")
-    for x, y in hint.point + hint.exclude:
-        if not (0 <= x < width and 0 <= y < height):
-            raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give X Y in its pixels.")
+        _check_box(hint.box, size, "--box")
+    for point in hint.point + hint.exclude:
+        _check_point(point, size, "X Y")
+
+
+def _check_box(edges: tuple[float, ...], size: tuple[int, int], option: str, picture: str = "picture") -> None:
+    (x0, y0, x1, y1), (width, height) = edges, size
+    box = " ".join(f"{edge:g}" for edge in edges)
+    if x1 <= x0 or y1 <= y0:
+        raise VisCtrlError(f"The box {box} is empty. Give {option} as left, top, right, bottom.")
+    if x0 < 0 or y0 < 0 or x1 > width or y1 > height:
+        where = f"the {width}x{height} {picture}"
+        raise VisCtrlError(f"The box {box} is outside {where}. Give {option} X0 Y0 X1 Y1 in its pixels.")
+
+
+def _check_point(point: tuple[float, float], size: tuple[int, int], usage: str, picture: str = "picture") -> None:
+    (x, y), (width, height) = point, size
+    if not (0 <= x < width and 0 <= y < height):
+        where = f"the {width}x{height} {picture}"
+        raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give {usage} in its pixels.")
 
 
 def _check_exists(path: Path, option: str) -> None:

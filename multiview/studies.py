@@ -32,6 +32,8 @@ def check_generate(settings: Settings) -> None:
         raise VisCtrlError(
             "generate edits from words alone. Drop --reference and the selection; use --preset victoria."
         )
+    if settings.keep or settings.keep_mask or settings.exposure:
+        raise VisCtrlError("generate has no source to keep parts of. Drop --keep, --keep-mask and --exposure.")
 
 
 def generate_pair(run: Run) -> tuple[Picture, Picture]:
@@ -49,6 +51,8 @@ def generate_pair(run: Run) -> tuple[Picture, Picture]:
 def check_sweep(settings: Settings) -> None:
     if settings.spec is not VISCTRL:
         raise VisCtrlError("sweep varies VisCtrl's start step and layer. Use --preset visctrl or paper.")
+    if all(subject.colour for subject in settings.all_subjects()):
+        raise VisCtrlError("sweep varies a diffusion model, and --colour uses none. Give --reference instead.")
 
 
 def sweep_starts(views: Views, run: Run) -> Iterator[tuple[int, int, Frame]]:

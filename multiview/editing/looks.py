@@ -1,5 +1,6 @@
 """Reading what a subject should become: its references, their subjects, and its words."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +13,24 @@ from editors.light.illumination import illumination
 from editors.pixels.filters import blur, grow, resize, scaled, size_of, unit
 from multiview import models
 from multiview.pictures.geometry import Box
-from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
-from multiview.settings import Subject
+from multiview.settings import Hint, Subject
+from multiview.subjects import taking
 from multiview.subjects.scenery import is_backdrop
-from multiview.subjects.selection import prominent, read_mask
+from multiview.subjects.selection import read_mask
 
 _LARGEST_REFERENCE = 2048
 """The longer side of a reference's subject; no editor uses more."""
+_FEWEST_PIXELS = 64
 
 
 def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = None) -> Look:
     """`shown` is a view and the region to edit in it. If that is scenery, such as a sky, the references give theirs."""
-    is_scenery = (
-        shown and subject.reference and not (subject.reference_mask or subject.invert) and is_backdrop(shown[1])
-    )
+    is_told = subject.reference_mask or subject.reference_point or subject.reference_box
+    is_scenery = shown and subject.reference and not (is_told or subject.invert) and is_backdrop(shown[1])
     scenery = _scenery_direction(*shown, run) if shown and is_scenery else None
-    masks = subject.reference_mask or (None,) * len(subject.reference)
-    references = [_load(path, mask, subject, scenery, run) for path, mask in zip(subject.reference, masks, strict=True)]
+    references = [_load(number, subject, scenery, run) for number in range(len(subject.reference))]
     prompt = subject.prompt or ("" if subject.invert or subject.edit_prompt else subject.subject)
     return Look(
         references=tuple(references),
@@ -45,10 +45,7 @@ def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = Non
 
 def reference_mask(picture: Picture, subject: Subject, run: Run) -> Mask:
     """A reference's subject, found automatically; the whole picture if it has none."""
-    size = size_of(picture)
-    with run.stage("select"):
-        mask = resize(prominent(to_frame(resize(picture, scaled(size, min(1, 1536 / max(size))))), run), size)
-    return mask if mask.mean() > 0.002 else np.ones_like(mask)
+    return taking.unaided(picture, run)
 
 
 def cropped_reference(picture: Picture, mask: Mask) -> Reference:
@@ -59,8 +56,15 @@ def cropped_reference(picture: Picture, mask: Mask) -> Reference:
     return Reference(crop, inside, illumination(picture))
 
 
-def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:
+def _load(number: int, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:
+    path, mask_path = subject.reference[number], subject.reference_mask[number] if subject.reference_mask else None
     picture, opaque = run.files.picture(path)
+    if subject.reference_point or subject.reference_box:
+        box = subject.reference_box[number] if subject.reference_box else None
+        # The user pointed at what to take, so even `invert` takes it.
+        return _pointed_out(
+            picture, opaque, Hint(box=box, point=subject.reference_point[number : number + 1]), path, run
+        )
     if mask_path:
         mask = read_mask(mask_path, size_of(picture), run)
     elif opaque is not None:
@@ -75,6 +79,17 @@ def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndar
     if subject.invert:
         mask = ~grow(mask, max(mask.shape) / 100)
     return _checked(picture, mask, mask_path or path)
+
+
+def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Path, run: Run) -> Reference:
+    visible = np.ones(picture.shape[:2], bool) if opaque is None else opaque
+    if hint.box:
+        inside = Box(*(round(edge) for edge in hint.box)).slices
+        if visible[inside].size < _FEWEST_PIXELS:
+            raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
+        if visible[inside].all() and taking.is_swatch(picture[inside], run):
+            return replace(cropped_reference(picture[inside], visible[inside]), white=illumination(picture))
+    return _checked(picture, taking.pointed_out(picture, hint, run) & visible, path)
 
 
 def _scenery_direction(frame: Frame, region: Mask, run: Run) -> np.ndarray:
@@ -99,6 +114,6 @@ def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
 
 
 def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:
-    if np.count_nonzero(mask) < 64:
+    if np.count_nonzero(mask) < _FEWEST_PIXELS:
         raise VisCtrlError(f"{path} leaves nothing of the reference to use. Give a mask of it with --reference-mask.")
     return cropped_reference(picture, mask)

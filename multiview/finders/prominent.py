@@ -19,7 +19,7 @@ def prominent_subject(frame: Frame, dino: Dino, segmenter: Segmenter) -> Mask:
     interest = blur(np.minimum(attention, np.quantile(attention, 0.98)), 0.8) ** 2 * region
     rough, focus = resize(region, size), resize(interest >= 0.3 * interest.max(), size)
     # A subject that fills the frame has a box that says nothing, and the region may take in what it stands on.
-    prompts = [(Box.around(rough), []), (None, _spread_points(rough)), (None, _spread_points(focus)[:1])]
+    prompts = [(Box.around(rough), []), (None, spread_points(rough)), (None, spread_points(focus)[:1])]
 
     def merit(candidate: tuple[Mask, float]) -> float:
         cells = resize(candidate[0], size_of(region))
@@ -61,7 +61,7 @@ def _without_support(tokens: Tokens, region: Mask, attention: Matte) -> Mask:
     return free if unrelated and np.median(attention[free]) > 1.3 * np.median(attention[support]) else region
 
 
-def _spread_points(region: Mask) -> list[tuple[float, float]]:
+def spread_points(region: Mask) -> list[tuple[float, float]]:
     """Three points well inside the region and far from each other."""
     room = cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1].copy()
     points = []

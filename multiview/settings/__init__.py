@@ -5,11 +5,12 @@ import reprlib
 from collections.abc import Mapping, Sized
 from contextlib import suppress
 from importlib import resources
+from numbers import Real
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from editors import registry
 from editors.errors import VisCtrlError
@@ -17,6 +18,8 @@ from editors.patch.settings import PatchSettings
 from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
 from editors.spec import EditorSpec, Input
 from multiview.settings.fields import explain, flag_type, is_group
+from multiview.settings.sharing import inheriting
+from multiview.settings.values import as_hex, check_quadrilateral, flattened, respelt
 from multiview.settings.yaml_files import read_yaml, with_paths_from
 
 __all__ = ["PRESETS", "Hint", "Settings", "Subject", "explain", "flag_type", "is_group", "read_yaml", "with_paths_from"]
@@ -37,6 +40,12 @@ def _number_unless_padded(value: Any) -> Any:
     return int(value) if isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) else value
 
 
+def _listed(value: Any) -> Any:
+    """One point or box, where there may be many."""
+    is_one = isinstance(value, list | tuple) and value and isinstance(value[0], Real | str)
+    return [value] if is_one else value
+
+
 ViewName = Annotated[int | str, BeforeValidator(_number_unless_padded)]
 """For `Views.index_of`."""
 
@@ -55,11 +64,7 @@ class Hint(Schema):
     mask: Path | None = None
     """The subject's mask in that view, or a folder with a mask for every view."""
 
-    @field_validator("point", "exclude", mode="before")
-    @classmethod
-    def _one_point_or_many(cls, value: Any) -> Any:
-        is_one = isinstance(value, list | tuple) and value and isinstance(value[0], int | float | str)
-        return [value] if is_one else value
+    _one_point_or_many = field_validator("point", "exclude", mode="before")(_listed)
 
 
 class Subject(Hint):
@@ -82,13 +87,13 @@ class Subject(Hint):
     reference_point: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_REFERENCES)
     """A point on what to take from a reference: X Y, once for each reference."""
     reference_box: tuple[tuple[float, float, float, float], ...] = Field(default=(), max_length=MOST_REFERENCES)
-    """A box around what to take from a reference: X0 Y0 X1 Y1, once for each reference."""
+    """A box around what to take, or inside a material for a swatch of it: X0 Y0 X1 Y1, once for each reference."""
     colour: str | None = None
     """Repaint the subject's main material, such as '#005AC8' or navy. Needs no reference and no diffusion model."""
     transfer: Literal["auto", "colour", "parts", "tile", "wrap", "backdrop"] = "auto"
     """How light lays a reference: its colour alone; patches, part for part; repeated whole; round a can; as scenery."""
     angle: float = Field(default=0.0, ge=-360, le=360)
-    """How far a tile is turned anticlockwise, in degrees."""
+    """How far a tile is turned anticlockwise, in degrees. With this or corners, auto lays a tile."""
     corners: tuple[float, float, float, float, float, float, float, float] | None = None
     """A plane for a tile, in the view at `at`, clockwise from its top left: X0 Y0 X1 Y1 X2 Y2 X3 Y3."""
     exposure: float = Field(default=0.0, ge=-8, le=8)
@@ -116,6 +121,22 @@ class Subject(Hint):
     @classmethod
     def _one_path_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | Path) else value
+
+    _one_place_or_many = field_validator("keep", "reference_point", "reference_box", mode="before")(_listed)
+    _any_colour = field_validator("colour", mode="before")(as_hex)
+    _points_or_numbers = field_validator("corners", mode="before")(flattened)
+
+    @field_validator("corners")
+    @classmethod
+    def _of_a_plane(cls, corners: Any) -> Any:
+        if corners:
+            check_quadrilateral(corners)
+        return corners
+
+    @model_validator(mode="before")
+    @classmethod
+    def _either_spelling(cls, values: Any) -> Any:
+        return respelt(values) if isinstance(values, Mapping) else values
 
     @property
     def is_selected(self) -> bool:
@@ -195,7 +216,7 @@ class Settings(Subject):
     def __init__(self, /, **values: Any) -> None:
         by_text = values.get("edit_prompt") and not values.get("reference")
         preset = str(values.get("preset", PRESET_FOR_WORDS if by_text else DEFAULT_PRESET) or "")
-        given = _merged({}, values)
+        given = _merged({}, respelt(values))
         try:
             super().__init__(**_merged(_read_preset(preset), {**given, "preset": preset}))
         except ValidationError as error:
@@ -237,17 +258,19 @@ class Settings(Subject):
 
     def replace(self, **values: Any) -> Self:
         """A checked copy with some values changed. Another preset fills only what was not set before."""
-        return type(self)(**_merged(_merged({}, self.model_dump(exclude_unset=True)), values))
+        return type(self)(**_merged(_merged({}, self.model_dump(exclude_unset=True)), respelt(values)))
 
     def all_subjects(self) -> tuple[Subject, ...]:
         """The job's subjects. What a listed subject leaves out of its look, it takes from these settings."""
         own = self.model_dump(include=set(Subject.model_fields))
         listed = _read_subjects(self.subjects) if isinstance(self.subjects, Path) else self.subjects
         if not listed:
-            return (Subject(**own),)
+            return (_resolved(own),)
         if self.is_selected:
             raise VisCtrlError("--subjects selects the subjects. Move --box, --point, --mask and --subject into it.")
-        return tuple(_inheriting(subject, own) for subject in listed)
+        if self.keep or self.keep_mask or self.corners:
+            raise VisCtrlError("--keep, --keep-mask and --corners belong to one subject. Move them into --subjects.")
+        return tuple(_resolved(inheriting(subject.model_dump(exclude_unset=True), own)) for subject in listed)
 
 
 def presets_accepting(name: Input) -> list[str]:
@@ -318,7 +341,7 @@ def _check_count(subjects: Sized, owner: str) -> None:
         raise VisCtrlError(f"{owner} has {len(subjects)} subjects. Give at most {MOST_SUBJECTS}, or use several jobs.")
 
 
-def _inheriting(subject: Subject, shared: dict[str, Any]) -> Subject:
-    own = subject.model_dump(exclude_unset=True)
-    # The shared masks belong to the shared references.
-    return Subject.model_validate(shared | ({"reference_mask": ()} if "reference" in own else {}) | own)
+def _resolved(values: dict[str, Any]) -> Subject:
+    subject = Subject.model_validate(values)
+    is_tile = subject.transfer == "auto" and (subject.corners or subject.angle)
+    return subject.model_copy(update={"transfer": "tile"}) if is_tile else subject

@@ -40,7 +40,8 @@ def explain(error: ValidationError, schema: type[BaseModel]) -> str:
     if fault["type"] == "too_long":
         return f"Setting '{'.'.join(place)}' has too many entries. Give at most {fault['ctx']['max_length']}."
     if fault["type"] != "extra_forbidden":
-        return f"Setting '{'.'.join(place)}' can't be {reprlib.repr(fault['input'])}: {fault['msg'].lower()}."
+        reason = fault["ctx"]["error"] if fault["type"] == "value_error" else fault["msg"].lower()
+        return f"Setting '{'.'.join(place)}' can't be {reprlib.repr(fault['input'])}: {reason}."
     nearest = difflib.get_close_matches(place[-1], _names_in(schema), n=1)
     fix = f"Did you mean '{nearest[0]}'?" if nearest else "See --help for the settings."
     return f"There is no setting '{'.'.join(place)}'. {fix}"

@@ -12,6 +12,7 @@ from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner
 
 from editors.errors import VisCtrlError
+from multiview.settings.values import BARE_HEX, respelt
 
 MOST_MEGABYTES = 4
 MOST_VALUES = 500_000
@@ -23,7 +24,9 @@ _SPELT_NUMBER = re.compile(r"[-+]?0\d+|.*_.*")
 """00010 and 20240101_120000 may be files' stems. They stay text, which the schema can still read as a number."""
 _MINUTES = re.compile(r"\d+(:[0-5]?\d){1,2}(\.\d*)?")
 _TIMES = {"start", "end"}
-_FILES = {"mask", "reference", "reference_mask", "start_from", "subjects", "sam"}
+_FILES = {"mask", "reference", "reference_mask", "keep_mask", "start_from", "subjects", "sam"}
+_COLOURS = {"colour", "color"}
+_COMMENTED_COLOUR = re.compile(r"colou?r *:[ \t]+(#[0-9a-fA-F]{3,8})\b")
 
 
 def read_yaml(path: Path) -> Any:
@@ -55,7 +58,9 @@ def with_paths_from(folder: Path, value: Any, name: str = "") -> Any:
     if isinstance(value, dict):
         named = {_as_name(key): item for key, item in value.items()}
         # An installed editor's options are its own, whatever their names.
-        return named if name == "option" else {key: with_paths_from(folder, item, key) for key, item in named.items()}
+        if name == "option":
+            return named
+        return {key: with_paths_from(folder, item, key) for key, item in respelt(named).items()}
     if name == "keyframe" and isinstance(value, list) and len(value) == 2 and isinstance(value[1], str):
         return [value[0], _path_from(folder, value[1])]
     if isinstance(value, list):
@@ -100,6 +105,11 @@ def _prepare_pairs(node: MappingNode) -> None:
             problem = f"the key '{key.value}' is repeated from line {lines[name]}. {fix}"
             raise MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         lines[name] = key.start_mark.line + 1
+        if name in _COLOURS and isinstance(value, ScalarNode):
+            if BARE_HEX.fullmatch(value.value):
+                value.tag = f"{_TAG}str"  # 800000 and 12e456 look like numbers.
+            elif not value.value and (lost := _COMMENTED_COLOUR.match(key.start_mark.buffer, key.start_mark.pointer)):
+                raise MarkedYAMLError(problem=_quoting(lost), problem_mark=key.start_mark)
         if name in _TIMES and isinstance(value, ScalarNode) and _MINUTES.fullmatch(value.value):
             value.value = str(sum(float(part) * 60**place for place, part in enumerate(value.value.split(":")[::-1])))
 
@@ -117,11 +127,18 @@ class _ScannerOfTabs(Scanner):
             super().scan_to_next_token()
 
 
+def _quoting(lost: re.Match[str]) -> str:
+    return f"{lost[1]} is a comment. Put it in quotes: colour: '{lost[1]}'"
+
+
 def _fault(error: Exception) -> str:
     if isinstance(error, ReaderError):
         return f"byte {error.position} is not UTF-8 text. Save the file as UTF-8"
     if isinstance(error, MarkedYAMLError) and error.problem_mark:
         mark, fault = error.problem_mark, ", ".join(filter(None, (error.context, error.problem)))
+        # Inside braces, the comment also takes the closing one.
+        if "flow" in fault and (lost := _COMMENTED_COLOUR.search(mark.buffer or "")):
+            return _quoting(lost)
         is_pasted = "\N{NO-BREAK SPACE}" in (mark.buffer or "")
         return f"on line {mark.line + 1}, {fault}" + ". Replace the file's no-break spaces with spaces" * is_pasted
     return " ".join(str(error).split())

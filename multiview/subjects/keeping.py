@@ -6,7 +6,7 @@ from editors.base import Mask
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.subjects.selection import select_all
+from multiview.subjects.selection import part, read_mask, select_all
 from multiview.subjects.tracking import track
 
 
@@ -14,19 +14,31 @@ class Kept:
     """Making it selects them, so that whatever fails does so before the long work."""
 
     def __init__(self, views: Views, subject: Subject, run: Run) -> None:
-        self._views, self._run = views, run
-        parts = [Subject(at=subject.at, point=(point,)) for point in subject.keep]
-        parts += [Subject(at=subject.at, mask=subject.keep_mask)] if subject.keep_mask else []
-        self._selected = [(part, select_all(views, part, run)) for part in parts]
-        self._followed: list[Masks] | None = None
+        self._views, self._run, self._at = views, run, views.index_of(subject.at)
+        self._parts = self._clicked(subject) if subject.keep else []
+        self._followed: list[Masks] = []
+        path = subject.keep_mask
+        self._paths = run.files.matching(path, views) if path and run.files.has_one_per_view(path) else ()
+        if path:
+            given = read_mask(self._paths[self._at] if self._paths else path, views.size(self._at), run)
+            self._parts += [given] if given.any() and not self._paths else []
+
+    def _clicked(self, subject: Subject) -> list[Mask]:
+        frame, selected = self._views.frame(self._at), select_all(self._views, subject, self._run)
+        # Where the subject is not known yet, a part is judged beside the whole view.
+        edited = selected[self._at] ^ subject.invert if self._at in selected else np.ones(frame.shape[:2], bool)
+        parts: list[Mask] = []
+        for x, y in subject.keep:
+            if not any(each[int(y), int(x)] for each in parts):
+                parts.append(part(frame, edited, (x, y), self._run))
+        return parts
 
     def follow(self) -> None:
         """Find them in every view. Until then they are known only where they were selected."""
-        self._followed = [track(self._views, part, selected, self._run) for part, selected in self._selected]
+        self._followed = [track(self._views, Subject(), {self._at: each}, self._run) for each in self._parts]
 
     def mask(self, index: int) -> Mask | None:
-        if self._followed is None:
-            masks = [selected[index] for _, selected in self._selected if index in selected]
-        else:
-            masks = [each[index] for each in self._followed]
+        masks = self._parts if index == self._at else [each[index] for each in self._followed]
+        if self._paths:
+            masks = [*masks, read_mask(self._paths[index], self._views.size(index), self._run)]
         return np.any(masks, axis=0) if masks else None

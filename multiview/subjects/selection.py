@@ -93,6 +93,24 @@ def prominent(frame: Frame, run: Run) -> Mask:
     return _remembered(frame, "prominent", find, run)
 
 
+def part(frame: Frame, subject: Mask, point: tuple[float, float], run: Run) -> Mask:
+    """What a click on a subject, or on something before it, means to keep."""
+
+    def find() -> Mask:
+        from multiview.finders.parts import part_at
+
+        shown = _reduced(frame)
+        (local,) = _moved(Hint(point=(point,)), Box(0, 0, *size_of(frame)), size_of(shown)).point
+        return part_at(shown, resize(subject, size_of(shown)), local, models.segmenter(run))
+
+    with run.stage("select"):
+        mask = _remembered(frame, ("part", subject, point), find, run)
+    if not mask.any():
+        place = f"{point[0]:g} {point[1]:g}"
+        raise VisCtrlError(f"At {place} there is no part to tell from the subject. Move --keep, or give --keep-mask.")
+    return mask
+
+
 def _reduced(frame: Frame) -> Frame:
     return resize(frame, working_size(size_of(frame)))
 
@@ -132,7 +150,7 @@ def _painted_subject(views: Views, index: int, path: Path, run: Run) -> Mask:
     if not region.any():
         raise VisCtrlError(f"{path} is the same as its view. Give --keyframe the version that you painted.")
     if region.mean() < 0.6:
-        mask = _from_prompt(frame, Hint(box=Box.around(region)), run)
+        mask = from_prompt(frame, Hint(box=Box.around(region)), run)
         if overlap(mask, region) > 0.6:
             return mask
     return np.ones_like(region)
@@ -144,10 +162,10 @@ def _from_hint(views: Views, index: int, hint: Hint, run: Run) -> Mask:
         return read_mask(path, views.size(index), run)
     if not (hint.box or hint.point):
         raise VisCtrlError(f"View {index} has only points to exclude. Add a point on the subject or a box around it.")
-    return _from_prompt(views.frame(index), hint, run)
+    return from_prompt(views.frame(index), hint, run)
 
 
-def _from_prompt(frame: Frame, hint: Hint, run: Run) -> Mask:
+def from_prompt(frame: Frame, hint: Hint, run: Run) -> Mask:
     def find() -> Mask:
         whole = window = Box(0, 0, *size_of(frame))
         if hint.box:

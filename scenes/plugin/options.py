@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from multiview.settings import Settings, flag_type, is_group
+from multiview.settings.values import SPELLINGS
 
 
 def _settings(schema: type[BaseModel], *group: str) -> Iterator[tuple[tuple[str, ...], Any, FieldInfo]]:
@@ -21,10 +22,15 @@ def _settings(schema: type[BaseModel], *group: str) -> Iterator[tuple[tuple[str,
             yield (*group, name), kind, about
 
 
+def _as_argument(name: str, about: FieldInfo) -> Any:
+    aliases = [f"--pipeline.datamanager.{other}" for other, own in SPELLINGS.items() if own == name]
+    return tyro.conf.arg(help=about.description, aliases=aliases or None)
+
+
 EditOptions: Any = make_dataclass(
     "EditOptions",
     [
-        ("_".join(path), Annotated[kind | None, tyro.conf.arg(help=about.description)], field(default=None))
+        ("_".join(path), Annotated[kind | None, _as_argument(path[-1], about)], field(default=None))
         for path, kind, about in _settings(Settings)
     ],
 )

@@ -39,6 +39,12 @@ CUT_OUT = {"mask": "mask.png", "reference": "cut-out.png"}
         (CUT_OUT | {"reference": "reference.png", "reference_mask": "mask.png"}, False, "sd"),
         ({"subjects": [{"mask": "mask.png"}, {"point": (9, 9)}], "reference": "cut-out.png"}, False, "sam sd"),
         ({"edit_prompt": "a blue ball"}, True, "sd spacy"),
+        ({"mask": "mask.png", "colour": "navy"}, False, "dino"),
+        ({"colour": "navy", "preset": "victoria"}, False, "sam dino"),
+        (CUT_OUT | {"keep": (9, 9)}, False, "sam sd"),
+        (CUT_OUT | {"mask": "masks", "keep_mask": "mask.png"}, True, "sam sd"),
+        (CUT_OUT | {"mask": "masks", "keep_mask": "masks"}, True, "sd"),
+        (CUT_OUT | {"reference_point": (9, 9)}, False, "sam dino sd"),
         ({"box": (1, 1, 9, 9), "keyframe": [(0, "photo.png")]}, False, "sam"),
     ],
 )
@@ -46,6 +52,18 @@ def test_all_that_a_job_needs_and_can_not_have_is_named_at_once_and_nothing_else
     with pytest.raises(VisCtrlError, match="doctor --download") as caught:
         require_models(Settings(**values, victoria={"parser": "no_parser"}), Progress(), tracks=tracks)
     assert [short for short, name in NAMES.items() if name in str(caught.value)] == needed.split()
+
+
+@pytest.mark.usefixtures("hub")
+def test_materials_need_the_small_dino_beside_one_of_another_width(drawn):
+    from transformers import Dinov2Config, Dinov2Model
+
+    for width in 48, 384:
+        Dinov2Model(Dinov2Config(hidden_size=width, num_hidden_layers=1)).save_pretrained(drawn / str(width))
+    settings = Settings(mask="mask.png", colour="navy")
+    require_models(settings.replace(tracking={"features": str(drawn / "384")}), Progress())
+    with pytest.raises(VisCtrlError, match="dinov2-small"):
+        require_models(settings.replace(tracking={"features": str(drawn / "48")}), Progress())
 
 
 def test_a_model_that_can_be_fetched_passes_and_one_that_is_here_needs_no_hub(hub, drawn):  # noqa: F811

@@ -166,6 +166,12 @@ def _recast(subject, shape, box, given):
     for path in subject.reference:
         _replaced(path, _reference)
     changes["reference_mask"] = [_replaced(path, _mask) for path in subject.reference_mask]
+    changes["reference_point"] = [centre_of(circle())] * len(subject.reference_point)
+    changes["reference_box"] = [BOX] * len(subject.reference_box)
+    changes["keep"] = [centre_of(SQUARE)] * bool(subject.keep)
+    if subject.corners:
+        left, top, right, bottom = box
+        changes["corners"] = left, top, right, top, right, bottom, left, bottom
     changes["keyframe"] = [(0, _replaced(path, _painted)) for _, path in subject.keyframe[:1]]
     prompts = {"prompt": "a red circle", "reference_prompt": "a blue circle", "edit_prompt": "a blue circle"}
     return changes | {name: text for name, text in prompts.items() if getattr(subject, name)}

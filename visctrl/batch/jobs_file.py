@@ -13,6 +13,8 @@ import visctrl
 from editors.errors import VisCtrlError
 from editors.settings import Schema
 from multiview.settings import PRESETS, Settings, explain, read_yaml, with_paths_from
+from multiview.settings.sharing import inheriting
+from multiview.settings.values import respelt
 from visctrl.jobs.options import options_of
 from visctrl.jobs.plan import Kind, Plan
 
@@ -47,12 +49,17 @@ def _listed(path: Path) -> list[dict[str, Any]]:
             f"{path} must hold a list of jobs such as '- {{video: a.mp4, reference: b.jpg, output: c.mp4}}', "
             "alone or under 'jobs:' beside 'defaults:'."
         )
-    return [_as_names(shared) | _as_names(each) for each in content["jobs"]]
+    return [_with_defaults(_as_names(each), _as_names(shared)) for each in content["jobs"]]
+
+
+def _with_defaults(own: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    """A job's colour replaces a shared reference, and the reverse."""
+    return inheriting(own, shared) if own.get("colour") or shared.get("colour") else shared | own
 
 
 def _as_names(values: dict[Any, Any]) -> dict[str, Any]:
     """Keys may be spelt as the command line's flags are."""
-    return {str(name).replace("-", "_"): value for name, value in values.items()}
+    return respelt({str(name).replace("-", "_"): value for name, value in values.items()})
 
 
 @cache

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import tyro
 
+from editors.errors import VisCtrlError
 from visctrl.cli.commands import COMMANDS, Command
 from visctrl.cli.failures import exit_status, run_as_program
 
@@ -14,6 +15,8 @@ DESCRIPTION = """Give a subject in a photo, a clip or a 3D Gaussian scene the lo
 
 
 def parse(arguments: Sequence[str]) -> Command:
+    if arguments and arguments[-1] in ("--colour", "--color"):
+        raise VisCtrlError("A shell drops all that follows a bare #. Put the colour in quotes: --colour '#005AC8'.")
     return tyro.extras.subcommand_cli_from_dict(
         COMMANDS,
         prog="visctrl",

@@ -18,7 +18,7 @@ from visctrl.api import edit_image, edit_video
 from visctrl.cli.flags import ModelFlags, SettingsFlags, typed_values
 from visctrl.cli.terminal import console, showing_progress
 from visctrl.generate import generate
-from visctrl.jobs.options import Report, options_of
+from visctrl.jobs.options import Report, describe_transfers, options_of
 from visctrl.scene import edit_scene
 from visctrl.sweep import sweep
 
@@ -39,6 +39,8 @@ def _calling(function: Callable[..., Report]) -> Any:
         options = {each.name: getattr(command, each.name) for each in fields(command) if each.name != "flags"}
         with showing_progress() as progress:
             report = function(settings=settings, progress=progress, **options)
+        if transfers := describe_transfers(report["transfer"]):
+            console().print(transfers)
         console().print(f"Wrote {report['output']} in {report['total_seconds']:.0f} s.")
 
     flags: list[Any] = []

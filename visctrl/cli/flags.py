@@ -8,6 +8,7 @@ import tyro
 from pydantic import BaseModel
 
 from multiview.settings import Settings, flag_type, is_group
+from multiview.settings.values import SPELLINGS
 
 _METAVARS = {
     "at": "N_OR_FILE_NAME",
@@ -17,6 +18,14 @@ _METAVARS = {
     "mask": "FILE_OR_DIR",
     "reference": "PHOTO [PHOTO ...]",
     "reference_mask": "FILE [FILE ...]",
+    "reference_point": "X Y",
+    "reference_box": "X0 Y0 X1 Y1",
+    "colour": "NAME_OR_HEX",
+    "angle": "DEGREES",
+    "corners": "X0 Y0 X1 Y1 X2 Y2 X3 Y3",
+    "exposure": "STOPS",
+    "keep": "X Y",
+    "keep_mask": "FILE_OR_DIR",
     "edit_words": "WORD [WORD ...]",
     "keyframe": "N PICTURE",
     "grow": "PIXELS",
@@ -50,7 +59,10 @@ def _flags_for(schema: type[BaseModel], *only: str) -> Any:
         elif kind is not None:
             shown = field.default not in (None, "", ()) and kind is not bool
             hint = f"(default: {field.default})" if shown else ""
-            about = tyro.conf.arg(help=field.description, metavar=_METAVARS.get(name), help_behavior_hint=hint)
+            aliases = [flag_name(other) for other, own in SPELLINGS.items() if own == name] or None
+            about = tyro.conf.arg(
+                help=field.description, metavar=_METAVARS.get(name), help_behavior_hint=hint, aliases=aliases
+            )
             if item := _item_type(kind):
                 # One list for each time that the flag is typed.
                 typed = item if get_origin(item) is tuple else kind

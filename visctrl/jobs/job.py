@@ -9,9 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from editors.pixels.sheets import sheet, tinted
 from multiview import pipeline
-from multiview.pictures.layers import composite
 from multiview.pictures.views import Views
 from multiview.running.run import Progress, Run
 from multiview.settings import Settings
@@ -21,6 +19,7 @@ from scenes.media.outputs.places import real
 from scenes.media.pictures import MediaFiles, write_png
 from visctrl.jobs.options import Report
 from visctrl.jobs.plan import Kind, Plan
+from visctrl.jobs.preview import preview_sheet
 
 
 class Job:
@@ -39,12 +38,10 @@ class Job:
         self.run = Run(self.settings, MediaFiles(), progress, record_figures=bool(self.plan.path("save_attention")))
 
     def write_preview(self, views: Views) -> None:
-        """Edit only the view at `at`, and write its source, mask and result side by side."""
+        """Edit only the view at `at`, and write a sheet of it."""
         index, edit = pipeline.preview(views, self.run)
-        frame = views.frame(index)
-        tiles = [("source", frame), ("mask", tinted(frame, edit.mask)), ("result", composite(frame, edit.layer))]
         with self.run.stage("write"), atomic_output(self.plan.result, self.plan.overwrite) as temporary:
-            write_png(temporary, sheet([tiles]))
+            write_png(temporary, preview_sheet(views.frame(index), edit, self.run))
 
     def finish(self, views: int, **more: Any) -> Report:
         """Write the figures and the report, if they were asked for, and return the report."""

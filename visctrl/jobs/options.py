@@ -5,7 +5,7 @@ and a batch file's keys are made from that signature, so the modules that hold t
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -35,7 +35,11 @@ class Option:
 Output = Annotated[AnyPath, About("Where the result goes.", "PATH")]
 Overwrite = Annotated[bool, About("Replace outputs that exist. Inputs, and your own files in a folder, never are.")]
 Preview = Annotated[
-    bool, About("Edit only the view at --at, and write a PNG of its source, mask and result.", in_batch=False)
+    bool,
+    About(
+        "Edit only the view at --at, and write a PNG of its source, mask and result, and what is used of references.",
+        in_batch=False,
+    ),
 ]
 SaveMasks = Annotated[AnyPath | None, About("Also write the masks, one PNG a view.", "DIR")]
 SaveAttention = Annotated[
@@ -48,6 +52,14 @@ ReportFile = Annotated[
     AnyPath | None,
     About("Also write the resolved settings, seconds per stage, key views and UNet evaluations as JSON.", "FILE"),
 ]
+
+
+def describe_transfers(transfers: Sequence[str | None]) -> str:
+    """A report's `transfer`, in words; nothing if no paint was laid."""
+    if not any(transfers):
+        return ""
+    named = [f"{each} for subject {number}" for number, each in enumerate(transfers, 1) if each]
+    return f"Transfer: {transfers[0] if len(transfers) == 1 else ', '.join(named)}."
 
 
 def options_of(function: Callable[..., Report]) -> list[Option]:

@@ -15,6 +15,7 @@ from editors.errors import VisCtrlError
 from multiview.running.run import Progress
 from multiview.running.store import Store
 from multiview.settings import PRESETS, Settings
+from multiview.settings.agreement import check_agreement
 from scenes.media.io import check_clip_outputs, check_photo_outputs, open_clip
 from scenes.media.outputs import check_output
 from scenes.media.outputs.places import Places, real
@@ -98,6 +99,8 @@ class Plan:
         return [path for target in self.targets if target.option == option for path in places.around(target.path)]
 
     def check(self) -> None:
+        for subject in self.settings.all_subjects():
+            check_agreement(subject, self.settings)
         self._check_names()
         for inner, outer in permutations(self.targets, 2):
             self._check_apart(inner, outer)
@@ -115,6 +118,8 @@ class Plan:
         require_models(self.settings, progress, tracks=self.kind in ("video", "scene") and not self.is_sheet)
 
     def _check_names(self) -> None:
+        if self.path("save_attention") and all(each.colour for each in self.settings.all_subjects()):
+            raise VisCtrlError("--save-attention shows a diffusion model's attention, and --colour uses none. Drop it.")
         if self.path("save_attention") and not self.settings.spec.traits.diffuses:
             raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
         if self.settings.colour_space and self.kind in ("scene", "generate"):

@@ -1,5 +1,6 @@
 """Which models a job needs, and whether they can be had. With all on this machine it needs no torch and no network."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from editors import registry
 from editors.errors import VisCtrlError
 from editors.extras import has_extra, install_command
+from editors.material import probe
 from editors.networks.fetching import weights
 from editors.networks.fetching.weights import Source, is_path, on_disk
 from editors.spec import EditorSpec
@@ -66,10 +68,23 @@ def editing_models(settings: Settings) -> dict[str, Model]:
         "segmenter": Model(str(settings.sam), "selecting", weights.ORIGINAL_SAM) if settings.sam else sam,
         "tracker": sam,
         "features": Model(tracking.features, "light; finding subjects", weights.DINO),
+        "material": Model(_material_features(tracking.features), "light; finding subjects", weights.DINO),
         "detector": Model(tracking.detector, "--subject", weights.DETECTOR),
         "diffusion": Model(settings.model, "visctrl, paper, victoria", weights.DIFFUSION),
         "parser": Parser(settings.victoria.parser, "victoria", Source("spaCy model", "")),
     }
+
+
+def _material_features(features: str) -> str:
+    """The probe reads the job's own DINOv2 if that has the width that it was fitted to."""
+    if features == probe.FEATURES:
+        return features
+    # One that has yet to be fetched, or can't be read, says nothing of its width.
+    with suppress(OSError, ValueError, KeyError):
+        folder = weights.DINO.layout and on_disk(features, weights.DINO.layout)
+        if folder and probe.reads(json.loads((folder / "config.json").read_bytes())["hidden_size"]):
+            return features
+    return probe.FEATURES
 
 
 def require_models(settings: Settings, progress: Progress, *, tracks: bool = False) -> None:
@@ -91,6 +106,7 @@ def check_preset(settings: Settings) -> list[str]:
     models = editing_models(settings)
     finding = [] if settings.spec.traits.finds_subject else ["segmenter", "features"]
     usual = [models[role] for role in (*finding, *_editor_roles(settings.spec))]
+    usual += [models["material"]] * settings.spec.traits.paints
     return _require(model for model in usual if not model.is_present())
 
 
@@ -118,13 +134,15 @@ def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callab
         return  # The job will be refused for that.
     yield from _selection_roles(subject, settings, tracks)
     spec = settings.editor_for(subject)
+    if spec.traits.paints and (subject.reference or subject.colour):
+        yield from ("features", "material")
     # Painted views may be all that there is to edit, but a diffusion model is loaded before that is known.
     if not subject.keyframe or spec.traits.diffuses or (tracks and subject.reference):
         yield from _editor_roles(spec)
     if len(subject.reference) > 1 and settings.weigh_references:
         yield "features"
     # Telling this takes reading the references, so it is skipped where the answer would change nothing.
-    if is_absent("features") or is_absent("segmenter"):
+    if any(map(is_absent, ("features", "material", "segmenter"))):
         yield from _reference_roles(subject)
 
 
@@ -134,8 +152,12 @@ def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iter
         yield from ("detector", "segmenter")
     if any((hint.box or hint.point) and not hint.mask for hint in hints):
         yield "segmenter"
+    if subject.keep:
+        yield "segmenter"
+    if tracks and (subject.keep or (subject.keep_mask and not MediaFiles().has_one_per_view(subject.keep_mask))):
+        yield "tracker"
     if not subject.is_selected:
-        if subject.keyframe or (settings.spec.traits.finds_subject and not subject.invert):
+        if subject.keyframe or (settings.editor_for(subject).traits.finds_subject and not subject.invert):
             return  # The subject may be the whole picture.
         yield from ("features", "segmenter")
     if tracks and not (subject.mask and MediaFiles().has_one_per_view(subject.mask)):
@@ -144,6 +166,9 @@ def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iter
 
 def _reference_roles(subject: Subject) -> Iterator[str]:
     """A reference with no mask and no transparency has its subject found; scenery, by DINOv2 alone."""
+    if subject.reference_point or subject.reference_box:
+        yield from ("features", "segmenter")
+        return
     files = MediaFiles()
     # A file that can't be read is reported by the job, in its own words.
     with suppress(VisCtrlError, OSError):

@@ -12,7 +12,7 @@ from multiview.settings import Settings
 from visctrl.examples.media import BUNNY, BUNNY_CLICKS, CREDITS, demo_clip, demo_reference
 from visctrl.page.display import fault, note, pixel_at, shown
 from visctrl.page.layout import Layout
-from visctrl.page.session import Session, Source
+from visctrl.page.session import OF_THE_ANCHOR, Session, Source
 from visctrl.page.uploads import receive
 
 Updates = dict[Any, Any]
@@ -53,7 +53,7 @@ class Choosing:
         on(page.clear.click, self.clear, [], drawn)
         on(page.words.submit, self.type_words, [page.words], drawn)
         on(page.words.blur, self.type_words, [page.words], drawn)
-        modes = [page.preset, page.form["invert"]]
+        modes = [page.preset, page.form["invert"], page.colour]
         for mode in modes:
             on(mode.change, self.set_modes, modes, drawn)
         on(page.references.change, self.load_references, [page.references], loaded_references)
@@ -130,6 +130,8 @@ class Choosing:
             clicks = source.clicks.setdefault(source.index, [])
             if kind == "exclude" and source.index not in source.selected:
                 return {self.page.source_fault: fault(_SELECT_FIRST)}
+            if kind in OF_THE_ANCHOR and source.index != source.anchor:
+                return {self.page.source_fault: fault(source.off_the_anchor("Go there first"))}
             clicks.append((kind, x, y))
         return self._drawn(session)
 
@@ -148,23 +150,25 @@ class Choosing:
             source.set_words(words)
         return self._drawn(session)
 
-    def set_modes(self, session: Session, preset: str, inverted: bool) -> Updates:
-        session.by_words, session.inverted = Settings(preset=preset).spec.traits.finds_subject, inverted
+    def set_modes(self, session: Session, preset: str, inverted: bool, colour: str) -> Updates:
+        session.by_words = Settings(preset=preset).spec.traits.finds_subject and not colour.strip()
+        session.inverted = inverted
         return self._drawn(session)
 
     def _drawn(self, session: Session, with_mask: bool = True) -> Updates:
         page, source = self.page, session.source
         if source is None:
             return {page.frame: None}
-        frame = mask = None
+        frame = mask = kept = None
         try:
             frame = source.views.frame(source.index)
             mask = session.mask(source) if with_mask else None
+            kept = session.kept(source) if with_mask else None
             texts = {page.frame_note: note(_advice(session, source, with_mask)), page.source_fault: ""}
         except Exception as error:
             texts = {page.frame_note: "", page.source_fault: fault(error)}
         clicks = source.clicks.get(source.index, [])
-        return texts | {page.frame: None if frame is None else shown(frame, mask, clicks)}
+        return texts | {page.frame: None if frame is None else shown(frame, mask, clicks, kept)}
 
     def load_references(self, session: Session, files: list[str] | None) -> Iterator[Updates]:
         page = self.page
@@ -220,6 +224,8 @@ def _advice(session: Session, source: Source, mask_is_shown: bool) -> str:
         return f"The subject is followed here from {source.unit} {places}. If a run loses it, click it here."
     if not mask_is_shown:
         return "Looking for the subject…"
+    if len(source.places("corner", source.index)) % 4:
+        return "Click the plane's four corners, clockwise from its top left."
     if session.inverted:
         return "Inverted: the marked area will be edited. Click the subject that should stay as it is."
     if not selected and session.by_words:

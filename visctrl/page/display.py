@@ -9,7 +9,7 @@ import numpy as np
 
 from editors.base import Mask
 from editors.pixels.filters import resize, scaled, size_of
-from editors.pixels.sheets import tinted
+from editors.pixels.sheets import KEPT_TINT, tinted
 from multiview.pictures.views import Frame
 from scenes.media.io import frame_rate, open_clip, write_frames
 from visctrl.jobs.faults import in_one_line
@@ -17,13 +17,14 @@ from visctrl.page.session import Clicks
 
 SHOWN_PIXELS = 1024
 """The longer side of a picture to click in. Every click sends it again."""
-_DOT_COLOURS = {"point": (0, 220, 90), "exclude": (235, 30, 30)}
+_DOT_COLOURS = {"point": (0, 220, 90), "exclude": (235, 30, 30), "keep": (20, 110, 255), "corner": (255, 200, 0)}
 
 
-def shown(frame: Frame, mask: Mask | None, clicks: Clicks) -> Frame:
+def shown(frame: Frame, mask: Mask | None, clicks: Clicks, kept: Mask | None = None) -> Frame:
     scale = _scale(frame)
     size = scaled(size_of(frame), scale)
-    picture = tinted(resize(frame, size), np.zeros(size[::-1], bool) if mask is None else resize(mask, size))
+    mask, kept = (np.zeros(size[::-1], bool) if each is None else resize(each, size) for each in (mask, kept))
+    picture = tinted(tinted(resize(frame, size), mask & ~kept), kept, KEPT_TINT)
     for kind, x, y in clicks:
         for radius, colour in ((9, (255, 255, 255)), (7, _DOT_COLOURS[kind])):
             cv2.circle(picture, (int(x * scale), int(y * scale)), radius, colour, -1, cv2.LINE_AA)

@@ -1,11 +1,14 @@
 """The page's components and where they sit."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import gradio as gr
 
+from editors.patch.settings import PatchSettings
 from multiview.settings import Settings
+from multiview.settings.values import as_hex
 
 CSS = """
 .clickable img, .clickable button { cursor: crosshair; }
@@ -59,7 +62,7 @@ class Layout:
             self.frame_note = gr.HTML(elem_id="frame-note", padding=False)
             self.scrubber = gr.Slider(0, 1, step=1, label="Frame", elem_id="scrubber")
             with gr.Row(equal_height=True):
-                self.click_means = _click_means("frame-click")
+                self.click_means = _click_means("frame-click", ("Keep this", "keep"), ("Corner", "corner"))
                 self.undo = gr.Button("Undo click", size="sm", elem_id="undo")
                 self.clear = gr.Button("Clear all clicks", size="sm")
             self.words = gr.Textbox(label="Or type what to select, and press Enter", placeholder="dog")
@@ -79,7 +82,14 @@ class Layout:
                 self.reference_click_means = _click_means("reference-click")
                 self.undo_reference = gr.Button("Undo click", size="sm")
         self.reference_fault = gr.HTML(elem_id="reference-fault", padding=False)
-        self.edit_prompt = gr.Textbox(label="Or, with no reference, describe the edit", placeholder="a white rabbit")
+        with gr.Row():
+            self.edit_prompt = gr.Textbox(
+                label="Or describe the edit", placeholder="a white rabbit", scale=3, min_width=170
+            )
+            self.colour = gr.Textbox(label="Or a colour", placeholder="navy", scale=2, min_width=120, elem_id="colour")
+            self.picker = gr.ColorPicker("#005AC8", label="Pick", scale=0, min_width=80, elem_id="picker")
+        # A picker can't be empty, so the text beside it is what counts.
+        self.picker.input(_as_text, self.picker, self.colour, show_progress="hidden", trigger_mode="always_last")
 
     def _controls(self, base: Mapping[str, Any]) -> None:
         gr.Markdown("### 3. Preview, then run", elem_id="last-step")
@@ -90,16 +100,29 @@ class Layout:
             self.preset = gr.Radio(choices, value=start.preset, label="Preset", scale=3, elem_id="preset")
             strength = gr.Slider(0, 1, start.strength, step=0.05, label="Strength", scale=2)
         self.preset_note = gr.HTML(elem_id="preset-note", padding=False)
-        with gr.Accordion("More settings", open=False), gr.Row():
-            self.form = {
-                "preset": self.preset,
-                "strength": strength,
-                "edit_prompt": self.edit_prompt,
-                "invert": gr.Checkbox(start.invert, label="Invert", info=_about("invert")),
-                "grow": gr.Number(start.grow, label="Grow", info=_about("grow"), precision=0),
-                "feather": gr.Number(start.feather, label="Feather", info=_about("feather")),
-                "prompt": gr.Textbox(start.prompt, label="Prompt", info=_about("prompt")),
-            }
+        self.form = {
+            "preset": self.preset,
+            "strength": strength,
+            "edit_prompt": self.edit_prompt,
+            "colour": self.colour,
+        }
+        with gr.Accordion("More settings", open=False):
+            with gr.Row():
+                self.form |= {
+                    "invert": gr.Checkbox(start.invert, label="Invert", info=_about("invert")),
+                    "grow": gr.Number(start.grow, label="Grow", info=_about("grow"), precision=0),
+                    "feather": gr.Number(start.feather, label="Feather", info=_about("feather")),
+                    "prompt": gr.Textbox(start.prompt, label="Prompt", info=_about("prompt")),
+                }
+            with gr.Row():
+                transfers = get_args(Settings.model_fields["transfer"].annotation)
+                size = PatchSettings.model_fields["scale"].description
+                self.form |= {
+                    "transfer": gr.Dropdown(transfers, value=start.transfer, label="Transfer", info=_about("transfer")),
+                    "patch.scale": gr.Number(start.patch.scale, label="Size", info=size, step=0.1),
+                    "angle": gr.Number(start.angle, label="Angle", info=_about("angle"), step=15),
+                    "exposure": gr.Number(start.exposure, label="Exposure", info=_about("exposure"), step=0.25),
+                }
         with gr.Row():
             self.preview_button = gr.Button("Preview one frame", interactive=False)
             self.run_button = gr.Button("Run", variant="primary", interactive=False)
@@ -151,9 +174,15 @@ def _clickable(name: str) -> gr.Image:
     )
 
 
-def _click_means(name: str) -> gr.Radio:
-    choices = [("Click to select", "point"), ("Click to exclude", "exclude")]
+def _click_means(name: str, *more: tuple[str, str]) -> gr.Radio:
+    choices = [("Click to select", "point"), ("Click to exclude", "exclude"), *more]
     return gr.Radio(choices, value="point", container=False, scale=3, min_width=320, elem_id=name)
+
+
+def _as_text(picked: str) -> str | None:
+    """Gradio gives hex, or rgba() with fractions."""
+    is_rgb = picked.startswith("rgb")
+    return as_hex([round(float(each)) for each in re.findall(r"[\d.]+", picked)[:3]]) if is_rgb else picked
 
 
 def _about(setting: str) -> str | None:

@@ -16,8 +16,10 @@ from multiview import pipeline
 from multiview.pictures.layers import composite
 from multiview.running.run import Progress, Run
 from multiview.settings import PRESET_FOR_WORDS, Settings
+from multiview.settings.agreement import check_agreement
 from scenes.media.io import open_photo
 from scenes.media.pictures import MediaFiles
+from visctrl.jobs.options import Report, describe_transfers
 from visctrl.jobs.readiness import check_preset, require_models
 from visctrl.page.choosing import Updates
 from visctrl.page.display import fault, note, playable, progress_bar
@@ -31,6 +33,12 @@ _REFRESH_SECONDS = 0.5
 Work = Callable[[Session, Source, Settings, Progress], Updates]
 
 
+def _transfer(report: Report) -> list[str]:
+    """What was chosen for a reference, if there was a choice."""
+    chosen = report["settings"]["reference"] and describe_transfers(report["transfer"])
+    return [f"{chosen} To lay the reference another way, open More settings."] if chosen else []
+
+
 class Running:
     def __init__(self, page: Layout, session: gr.State) -> None:
         self.page, self.session = page, session
@@ -42,7 +50,8 @@ class Running:
             ended.then(self.show_orbit, session, page.orbit, **quietly).then(None, js=SCROLL_TO_RESULT)
         page.cancel_button.click(self.cancel, session, **quietly)
         page.edit_prompt.change(self.suit_preset, [page.edit_prompt, page.preset], page.preset, **quietly)
-        page.preset.change(self.explain_preset, [session, page.preset], page.preset_note, **quietly)
+        for control in page.preset, page.colour:
+            control.change(self.explain_preset, [session, page.preset, page.colour], page.preset_note, **quietly)
 
     def check_presets(self, session: Session, chosen: str) -> Updates:
         """Mark the presets whose models can't be loaded, and say why for the chosen one."""
@@ -59,8 +68,9 @@ class Running:
                 choices.append((f"{name}: unavailable", name))
         return {self.page.preset: gr.update(choices=choices), self.page.preset_note: session.preset_notes[chosen]}
 
-    def explain_preset(self, session: Session, chosen: str) -> str:
-        return session.preset_notes.get(chosen, "")
+    def explain_preset(self, session: Session, chosen: str, colour: str) -> str:
+        """A colour needs only the models of light, whatever the preset."""
+        return session.preset_notes.get("light" if colour.strip() else chosen, "")
 
     def suit_preset(self, edit_prompt: str, preset: str) -> Any:
         if bool(edit_prompt) == ("edit_prompt" in Settings(preset=preset).spec.accepts):
@@ -92,6 +102,8 @@ class Running:
             source.set_words(form[page.words])
             values = session.values(source, {name: form[control] for name, control in page.form.items()})
             settings = Settings(**values)
+            for subject in settings.all_subjects():
+                check_agreement(subject, settings)
         except Exception as error:
             yield {page.status: fault(error)}
             return
@@ -125,14 +137,15 @@ class Running:
         views = Source.open(source.path, source.kind == "scene", settings.colour_space).views
         if source.index in source.selected[1:]:
             settings = settings.replace(subjects=[source.hint(source.index)])
-        index, edit = pipeline.preview(views, Run(settings, MediaFiles(), progress))
+        run = Run(settings, MediaFiles(), progress)
+        index, edit = pipeline.preview(views, run)
         frame = views.frame(index)
         what = "the photo" if source.kind == "image" else f"{source.unit} {index}"
         pair, across = (frame, composite(frame, edit.layer)), np.nonzero(edit.mask)[1]
         through_subject = 100 * float(across.mean()) / frame.shape[1] if len(across) else 50
         return {
             self.page.comparison: gr.update(value=pair, visible=True, slider_position=through_subject),
-            self.page.status: note(f"A preview of {what}. If you like it, press Run."),
+            self.page.status: note(f"A preview of {what}. If you like it, press Run.", *_transfer(run.report(1))),
         }
 
     def _run(self, session: Session, source: Source, settings: Settings, progress: Progress) -> Updates:
@@ -149,5 +162,5 @@ class Running:
             session.orbit = write_centred(output)
             output = Path(shutil.make_archive(str(output), "zip", output.parent, output.name))
         shown[page.download] = output
-        done = {page.status: note(f"Done in {report['total_seconds']:.0f} s.")}
+        done = {page.status: note(f"Done in {report['total_seconds']:.0f} s.", *_transfer(report))}
         return done | {component: gr.update(value=value, visible=True) for component, value in shown.items()}

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from multiview.running.run import Run
 from multiview.running.store import Store, digest
 from multiview.settings import Settings, Subject
 from multiview.subjects import selection
+from multiview.subjects.keeping import Kept
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import MediaFiles, read_picture, write_png
 from scenes.media.stills import FORMATS
@@ -29,7 +31,9 @@ from visctrl.scene import capture_views, is_capture
 
 Kind = Literal["image", "video", "scene"]
 Clicks = list[tuple[str, int, int]]
-"""In the order made: "point" or "exclude", x, y."""
+"""In the order made: "point", "exclude", "keep" or "corner", x, y."""
+OF_THE_ANCHOR = "keep", "corner"
+"""The kinds of click that select nothing, and count in one view only."""
 
 
 @dataclass
@@ -62,8 +66,29 @@ class Source:
     @property
     def selected(self) -> list[int]:
         """The views in which the user said where the subject is. The first is the anchor; the rest correct it."""
-        clicked = [index for index, clicks in self.clicks.items() if clicks]
+        clicked = [index for index, clicks in self.clicks.items() if _points(clicks)]
         return list(dict.fromkeys([self.words_at] * bool(self.words) + clicked))
+
+    @property
+    def anchor(self) -> int:
+        """The view that the edit starts from."""
+        return [*self.selected, *(index for index, clicks in self.clicks.items() if clicks), self.index][0]
+
+    def places(self, kind: str, index: int) -> list[list[int]]:
+        return [[x, y] for each, x, y in self.clicks.get(index, []) if each == kind]
+
+    def keep_and_corners(self) -> dict[str, Any]:
+        """As settings."""
+        for index in self.clicks.keys() - {self.anchor}:
+            if any(self.places(kind, index) for kind in OF_THE_ANCHOR):
+                raise self.off_the_anchor(f"Undo those clicks in {self.unit} {index}")
+        corners = [number for place in self.places("corner", self.anchor) for number in place]
+        return {
+            name: given for name, given in (("keep", self.places("keep", self.anchor)), ("corners", corners)) if given
+        }
+
+    def off_the_anchor(self, fix: str) -> VisCtrlError:
+        return VisCtrlError(f"What to keep, and corners, are marked in {self.unit} {self.anchor}. {fix}.")
 
     @property
     def unit(self) -> str:
@@ -140,6 +165,13 @@ class Session:
             return None
         return selection.select(source.views, Subject(**source.hint(source.index)), self.run)[1] ^ self.inverted
 
+    def kept(self, source: Source) -> Mask | None:
+        """What was clicked to keep in the shown view."""
+        if not (places := source.places("keep", source.index)):
+            return None
+        subject = Subject.model_validate(source.hint(source.index) | {"keep": places, "invert": self.inverted})
+        return Kept(source.views, subject, self.run).mask(source.index)
+
     def prepare_for_clicks(self, frame: Frame) -> None:
         """SAM takes a second to look at a new picture, and a moment for each click after that."""
         middle = frame.shape[1] // 2, frame.shape[0] // 2
@@ -150,8 +182,12 @@ class Session:
         """The settings of the edit that the page shows. What has no flag goes into a file that a flag names."""
         chosen = {"preset": form["preset"]}
         unchanged = Settings(**self.base | chosen)
-        chosen |= {name: value for name, value in form.items() if value not in (None, getattr(unchanged, name))}
-        anchor, *corrections = map(source.hint, source.selected or [source.index])
+        for name, value in {**form, "colour": form.get("colour", "").strip() or None}.items():
+            if value not in (None, attrgetter(name)(unchanged)):
+                group, _, setting = name.rpartition(".")
+                (chosen.setdefault(group, {}) if group else chosen)[setting] = value
+        anchor, *corrections = map(source.hint, source.selected or [source.anchor])
+        anchor |= source.keep_and_corners()
         if corrections:
             text = yaml.safe_dump([anchor | {"corrections": corrections}], default_flow_style=None, sort_keys=False)
             anchor = {"subjects": self.folder / f"subject-{digest(text)[:8]}.yaml"}
@@ -179,5 +215,6 @@ def command_line(source: Source, values: Mapping[str, Any]) -> str:
 def _points(clicks: Clicks) -> dict[str, Any]:
     points: dict[str, list[list[int]]] = {}
     for kind, x, y in clicks:
-        points.setdefault(kind, []).append([x, y])
+        if kind not in OF_THE_ANCHOR:
+            points.setdefault(kind, []).append([x, y])
     return points

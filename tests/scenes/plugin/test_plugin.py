@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import urllib.request
+from copy import deepcopy
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -173,6 +174,26 @@ def test_a_missing_look_stops_the_run_before_it_trains(capture, tmp_path):
 def test_the_options_are_the_settings():
     options = VisCtrlDataManagerConfig(preset="paper", at="3", point=((1, 2),), visctrl_steps=7)
     assert settings_from(options) == Settings(preset="paper", at=3, point=(1, 2), visctrl={"steps": 7})
+
+
+def test_paint_options_are_flags_of_the_plugin():
+    import tyro
+    from nerfstudio.configs.method_configs import method_configs
+
+    given = {
+        "color": "005AC8",
+        "keep": "1 2 3 4",
+        "corners": "-5 0 9 0 9 9 0 9",
+        "reference-box": "0 0 8 8",
+        "angle": "9",
+    }
+    words = [word for name, text in given.items() for word in (f"--pipeline.datamanager.{name}", *text.split())]
+    config = deepcopy(method_configs["splatfacto"])
+    config.pipeline.datamanager = VisCtrlDataManagerConfig()
+    parsed = tyro.cli(type(config), default=config, args=words, config=(tyro.conf.SuppressFixed,))
+    assert settings_from(parsed.pipeline.datamanager) == Settings(
+        colour="#005AC8", keep=[(1, 2), (3, 4)], corners=(-5, 0, 9, 0, 9, 9, 0, 9), reference_box=(0, 0, 8, 8), angle=9
+    )
 
 
 def test_other_ns_commands_do_not_pay_for_the_editors():

@@ -1,4 +1,5 @@
 import io
+import re
 import shlex
 import shutil
 import socket
@@ -230,3 +231,45 @@ def test_a_taken_port_is_one_line(capsys, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert run(["ui", "--no-browser", "--port", str(taken.getsockname()[1])]) == 1
     assert "another --port" in capsys.readouterr().err
+
+
+def test_a_colour_a_kept_part_and_a_tile_on_a_plane(new_tab, drawn):
+    tab = new_tab()
+    tab.screenshot("paint-empty")
+    tab.load("photo.png")
+    for shape in circle(), SQUARE:
+        tab.click("frame", centre_of(shape), SIZE)
+    tab.page.get_by_label("Keep this").check()
+    tab.click("frame", centre_of(SQUARE), SIZE)
+    tab.page.locator("#picker .dialog-button").click()
+    tab.page.locator("#picker input[type=text]").fill("#0000ff")
+    tab.page.keyboard.press("Tab")
+    colour = tab.page.get_by_label("Or a colour")
+    expect(colour).to_have_value(re.compile("#0000ff", re.IGNORECASE))
+    tab.screenshot("paint-picked")
+    edited = open_photo(tab.run()).frame(0)
+    x, y = centre_of(SQUARE)
+    assert is_blue(edited, circle()) and np.array_equal(
+        edited[y - 8 : y + 8, x - 8 : x + 8], frame()[y - 8 : y + 8, x - 8 : x + 8]
+    )
+    assert "--colour '#0000ff'" in tab.command() and " --keep " in tab.command()
+
+    colour.fill("")
+    tab.upload("references", "cut-out.png")
+    tab.says("reference-note", "marked area")
+    tab.page.get_by_label("Corner", exact=True).check()
+    for corner in (10, 10), (90, 14), (90, 80), (10, 88):
+        tab.click("frame", corner, SIZE)
+    tab.page.get_by_text("More settings").first.click()
+    for label, value in ("Size", "2"), ("Angle", "-30"), ("Exposure", "0.5"):
+        tab.page.get_by_label(label, exact=True).fill(value)
+    tab.button("Preview one frame").click()
+    tab.says("status", "Transfer: tile")
+    tab.screenshot("paint-tile")
+    settings = typed_values(parse(shlex.split(tab.command())[1:]).flags)
+    assert (settings["patch"], settings["angle"], settings["exposure"]) == ({"scale": 2}, -30, 0.5)
+    assert settings["corners"] == pytest.approx((10, 10, 90, 14, 90, 80, 10, 88), abs=1)
+    tab.page.get_by_label("Transfer", exact=True).click()
+    tab.page.get_by_role("option", name="parts").click()
+    tab.button("Preview one frame").click()
+    tab.says("status", "drop --transfer parts")

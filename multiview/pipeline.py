@@ -103,7 +103,7 @@ def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) 
     editor = SubjectEditor(views, subject, run, _first_sight(views, subject, selected, run), on_workers)
     editor.load(long_job=len(views) > 1)
     kept = Kept(views, subject, run)
-    finisher = Finisher(views, subject, editor.lighting if editor.hands_on_paint else None, kept, opacity)
+    finisher = Finisher(views, subject, editor.lighting if editor.hands_on_paint else None, kept, opacity, run)
     return Prepared(subject, selected, next(iter(selected)), editor, kept, finisher)
 
 

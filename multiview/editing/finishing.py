@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from editors.base import Picture
+from editors.base import Mask, Picture
 from editors.light.linear import to_linear, to_srgb
 from editors.pixels.filters import blur, grow, resize, size_of
+from multiview.pictures.geometry import Box, extended, reframe
 from multiview.pictures.layers import Layer, ViewEdit
 from multiview.pictures.matting import matted
 from multiview.pictures.views import Views
+from multiview.running.run import Run
 from multiview.settings import Subject
+from multiview.subjects.coverage import Coverages
 from multiview.subjects.keeping import Kept
 from multiview.surfaces.lighting import Lighting
 
@@ -19,31 +22,47 @@ _KEPT_SOFTNESS = 0.7
 
 
 class Finisher:
-    def __init__(self, views: Views, subject: Subject, lighting: Lighting | None, kept: Kept, opacity: float) -> None:
+    def __init__(self, views: Views, subject: Subject, lighting: Lighting | None, kept: Kept, opacity: float, run: Run) -> None:
         """With `lighting`, the colours are paint. Otherwise they bring their own light."""
         self._views, self._subject, self._lighting, self._kept, self._opacity = views, subject, lighting, kept, opacity
+        self._coverages = Coverages(views, subject, run)
 
     def finish(self, index: int, edit: ViewEdit, is_matted: bool = False) -> ViewEdit:
         """`edit`'s alpha is its region, unless the user has matted it."""
         layer = edit.layer
         if layer is None or not layer.alpha.any():
             return ViewEdit(None, edit.mask)
-        layer = replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer)
+        layer = replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer, edit.mask)
         if (kept := self._kept.mask(index)) is not None:
             inside = resize(kept[layer.box.slices], size_of(layer.alpha))
             cover = np.maximum(blur(grow(inside, 1).astype(np.float32), _KEPT_SOFTNESS), inside)
             layer = Layer(layer.box, layer.colour, layer.alpha * (1 - cover))
         return ViewEdit(layer, edit.mask).faded(self._opacity)
 
-    def _matted(self, index: int, layer: Layer) -> Layer:
+    def _matted(self, index: int, layer: Layer, mask: Mask) -> Layer:
+        given = self._coverages.of(index, mask)
+        if given is not None:
+            layer = _widened(layer, layer.box.union(Box.around(given)))
         source = self._views.working_crop(index, layer.box)
+        coverage = None if given is None else resize(given[layer.box.slices], size_of(source)) / np.float32(255)
         region = resize(layer.alpha > 0.5, size_of(source))
         feather = self._subject.feather * size_of(source)[0] / layer.box.size[0]
         if self._lighting is None or not region.any():
-            return matted(layer.box, source, self._exposed(resize(layer.colour, size_of(source))), region, feather)
+            picture = self._exposed(resize(layer.colour, size_of(source)))
+            return matted(layer.box, source, picture, region, feather, coverage)
         picture, material = self._lighting.lit(index, source, region, layer.colour, self._subject.exposure)
-        layer = matted(layer.box, source, picture, region, feather)
+        layer = matted(layer.box, source, picture, region, feather, coverage)
         return Layer(layer.box, layer.colour, layer.alpha * material)
 
     def _exposed(self, picture: Picture) -> Picture:
         return to_srgb(to_linear(picture) * 2**self._subject.exposure) if self._subject.exposure else picture
+
+
+def _widened(layer: Layer, box: Box) -> Layer:
+    """The same region in a larger box."""
+    if box == layer.box:
+        return layer
+    scale = size_of(layer.alpha)[0] / layer.box.size[0]
+    inner, outer = (Box(*(round(scale * edge) for edge in each.within(box))) for each in (layer.box, box))
+    colour, alpha = (resize(np.ascontiguousarray(each), inner.size) for each in (layer.colour, layer.alpha))
+    return Layer(box, extended(colour, inner, outer), reframe(alpha, inner, outer))

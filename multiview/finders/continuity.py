@@ -13,8 +13,8 @@ SIDE = 256
 """At which a window is compared with the one before."""
 _SAME_SURFACE = 16.0, 5.0
 """The difference in 8-bit levels at which a place is no longer, and is surely, what the flow says that it was."""
-_LASTING = 0.7
-"""The share of a belief that outlives a frame's verdict. What was seen only once counts for little."""
+_GAINED, _LOST = np.float32(0.6), np.float32(0.25)
+"""How far a frame's verdict moves a belief up, and down."""
 
 
 class Continuity:
@@ -45,4 +45,4 @@ class Continuity:
 def updated(expected: Matte, logits: Matte) -> Matte:
     """The belief after a frame's verdict."""
     verdict = np.tanh(resize(logits, (SIDE, SIDE)) / 2)
-    return expected + np.where(verdict > expected, np.float32(.6), np.float32(.25)) * (verdict - expected)
+    return expected + np.where(verdict > expected, _GAINED, _LOST) * (verdict - expected)

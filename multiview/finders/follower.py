@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
@@ -12,14 +13,18 @@ from editors.networks.fetching import weights
 from editors.networks.models import Network
 from editors.pixels.filters import resize, size_of
 from multiview.finders.continuity import SIDE, Continuity, updated
-from multiview.finders.sam import load_sam2, mask_from_logits, sam2_pixels
+from multiview.finders.passers import Passers
+from multiview.finders.sam import load_sam2, sam2_pixels
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.views import Frame
 
 _MEMORIES = 3
 """The selection and two recent frames; the stock seven score no better."""
-P = dict(pos=7, neg=2, agree=0.0, bias=0.0)
-LOG = []
+_HOLD, _REJECT = 8.0, 1.0
+"""What motion adds to a logit where it expects the subject, and takes from it where it does not. SAM lets go of a thin
+part by degrees, and is never so slow to take up a limb that moved too fast for the flow."""
+_SURE = 4.0
+"""A logit."""
 _MARGIN = 0.15
 _SLOWEST_SHRINKING = 0.96
 """A subject that is going behind something has not become smaller."""
@@ -54,6 +59,7 @@ class Follower:
         self._window: Box | None = None
         self._extent = np.zeros(2)
         self._continuity: Continuity | None = None
+        self._passers = Passers(known)
         for frame, mask in known:
             self._remember(frame, mask)
 
@@ -72,11 +78,12 @@ class Follower:
         self._continuity = continuity
         self._aim_at(mask)
         self._step += 1
-        return mask
+        return self._passers.without(frame, mask)
 
     def forget(self) -> None:
         """Drop the recent frames and their window, as after a cut."""
         self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
+        self._passers.forget()
         self._window, self._extent, self._continuity = None, np.zeros(2), None
 
     def _aim_at(self, mask: Mask) -> None:
@@ -108,9 +115,9 @@ class Follower:
             self._session.cache.clear_all()
             pixels = sam2_pixels(frame[window.slices], self._model.image_size, self._compute)
             logits = self._model(self._session, frame_idx=self._step, frame=pixels).pred_masks[0, 0]
-            mask = mask_from_logits(logits, window.size)
-        LOG[-1] += (window, logits.float().numpy(), resize(frame[window.slices], (256, 256)), self._step)
-        continuity = Continuity(frame, window, updated(expected, logits.float().cpu().numpy()))
+            levels = logits.float().cpu().numpy()
+        mask = resize(levels, window.size, cv2.INTER_CUBIC) > 0
+        continuity = Continuity(frame, window, updated(expected, levels))
         return reframe(mask, window, Box(0, 0, *size_of(frame))), continuity
 
 
@@ -119,12 +126,13 @@ def _is_cut_off(found: Box, window: Box, whole: Box) -> bool:
 
 
 def _amended(answer: tuple[torch.Tensor, ...], expected: Matte) -> tuple[torch.Tensor, ...]:
-    """The decoder's candidates, leaning toward what motion expects, and scored also by how well they agree with it."""
-    logits, scores, *rest = answer
+    """The decoder's candidates, leaning toward what motion expects."""
+    logits, *rest = answer
     belief = torch.from_numpy(resize(expected, (logits.shape[-1], logits.shape[-2]))).to(logits.device)
-    LOG.append((logits.float().numpy()[0, 0], scores.float().numpy().ravel(), expected))
-    leaning = logits + P["pos"] * belief.clamp(min=0) + P["neg"] * belief.clamp(max=0) + P["bias"]
-    return leaning.to(logits.dtype), scores, *rest
+    # Right beside what SAM is sure of, it places the outline better than the flow does.
+    unsure = (1 - torch.nn.functional.max_pool2d(logits[0].float(), 3, 1, 1) / _SURE).clamp(0, 1)
+    leaning = logits + _HOLD * unsure * belief.clamp(min=0) + _REJECT * belief.clamp(max=0)
+    return leaning.to(logits.dtype), *rest
 
 
 def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:

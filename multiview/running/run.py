@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+
 from editors.base import Look, Mask, Picture
 from editors.networks import hardware
 from editors.networks.clock import network_seconds
@@ -33,6 +35,9 @@ class Files(Protocol):
         """An upright sRGB picture, and where it is opaque if parts of it are not. It may be a version of a view."""
 
     def mask(self, path: PictureFile) -> Mask: ...
+
+    def coverage(self, path: PictureFile) -> np.ndarray | None:
+        """A soft mask's own levels, from 0 to 255."""
 
     def has_one_per_view(self, path: Path) -> bool:
         """Whether this is a folder, a pattern or a clip, and not a single picture."""

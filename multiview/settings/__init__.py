@@ -73,7 +73,7 @@ class Subject(Hint):
     subject: str = ""
     """What to edit, in words. With no words, box, point or mask: the most prominent subject."""
     corrections: tuple[Hint, ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
-    """Where the subject is in further views."""
+    """In further views: clicks add a part or take one away; a box or a mask replaces the subject."""
     invert: bool = False
     """Edit everything except the subject."""
     grow: int = Field(default=0, ge=0, le=2048)

@@ -1,7 +1,7 @@
 """From a box, points, a mask, words or nothing at all to the subject's mask in one view."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -20,6 +20,8 @@ from multiview.subjects.scenery import to_the_skyline
 
 _VISIBLE_CHANGE = 0.04
 """More than the noise that saving a frame as JPEG adds."""
+_SPOT = 3
+"""A radius in pixels."""
 
 
 def select(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
@@ -29,9 +31,10 @@ def select(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
 
 
 def select_all(views: Views, subject: Subject, run: Run) -> dict[int, Mask]:
-    """The subject in every view where the user pointed it out; the anchor comes first."""
+    """The subject in every view where the user pointed all of it out; the anchor comes first."""
     with run.stage("select"):
-        hints = hints_by_view(views, subject)
+        hints, amended = hints_by_view(views, subject), amended_views(views, subject)
+        hints = {index: hint for index, hint in hints.items() if index not in amended}
         if subject.subject and not (subject.box or subject.mask):
             index = views.index_of(subject.at)
             box = _box_from_words(views.frame(index), subject.subject, run)
@@ -46,6 +49,16 @@ def select_all(views: Views, subject: Subject, run: Run) -> dict[int, Mask]:
         name = next(iter(chosen))
         raise VisCtrlError(f"No subject was found in view {name}. Point it out with --box, --point or --mask.")
     return chosen
+
+
+def amended_views(views: Views, subject: Subject) -> list[int]:
+    """Those whose clicks amend what was tracked. Clicks in the anchor, or beside a box or a mask, select."""
+    hints = hints_by_view(views, subject)
+    if subject.subject or subject.box or subject.point or subject.exclude or subject.mask:
+        anchor: int | None = views.index_of(subject.at)
+    else:
+        anchor = next((index for index, hint in hints.items() if hint.box or hint.point or hint.mask), None)
+    return [index for index, hint in hints.items() if index != anchor and not (hint.box or hint.mask)]
 
 
 def hints_by_view(views: Views, subject: Subject) -> dict[int, Hint]:
@@ -95,7 +108,42 @@ def prominent(frame: Frame, run: Run) -> Mask:
 
 def part(frame: Frame, subject: Mask, point: tuple[float, float], run: Run) -> Mask:
     """What a click on a subject, or on something before it, means to keep."""
+    mask = _part_at(frame, subject, point, run)
+    if not mask.any():
+        place = f"{point[0]:g} {point[1]:g}"
+        raise VisCtrlError(f"At {place} there is no part to tell from the subject. Move --keep, or give --keep-mask.")
+    return mask
 
+
+def clicked_parts(frame: Frame, mask: Mask, hint: Hint, run: Run) -> Iterator[tuple[Mask, bool]]:
+    """The part under each click that the mask does not obey yet, and whether it is to be added."""
+    size = size_of(mask)
+    wanted = [_pixel(point, size) for point in hint.point]
+    for point, pixel in zip(hint.point, wanted, strict=True):
+        if not mask[pixel]:
+            found = _part_at(frame, mask, point, run)
+            found = (found if found[pixel] else from_prompt(frame, Hint(point=(point,)), run)) | _spot(pixel, size)
+            mask = mask | found
+            yield found, True
+    for point in hint.exclude:
+        if mask[pixel := _pixel(point, size)]:
+            piece = _piece(mask, pixel)
+            # A piece apart from all that was clicked as the subject is another thing, and goes whole.
+            is_other = wanted and not any(piece[each] for each in wanted)
+            found = piece if is_other else _part_at(frame, mask, point, run)
+            found = _spot(pixel, size) | (found & (not any(found[each] for each in wanted)))
+            mask = mask & ~found
+            yield found, False
+
+
+def obeying(frame: Frame, mask: Mask, hint: Hint, run: Run) -> Mask:
+    """The mask, with the hint's points in it and those that it excludes out of it."""
+    for found, adds in clicked_parts(frame, mask, hint, run):
+        mask = mask | found if adds else mask & ~found
+    return mask
+
+
+def _part_at(frame: Frame, subject: Mask, point: tuple[float, float], run: Run) -> Mask:
     def find() -> Mask:
         from multiview.finders.parts import part_at
 
@@ -104,11 +152,20 @@ def part(frame: Frame, subject: Mask, point: tuple[float, float], run: Run) -> M
         return part_at(shown, resize(subject, size_of(shown)), local, models.segmenter(run))
 
     with run.stage("select"):
-        mask = _remembered(frame, ("part", subject, point), find, run)
-    if not mask.any():
-        place = f"{point[0]:g} {point[1]:g}"
-        raise VisCtrlError(f"At {place} there is no part to tell from the subject. Move --keep, or give --keep-mask.")
-    return mask
+        return _remembered(frame, ("part", subject, point), find, run)
+
+
+def _pixel(point: tuple[float, float], size: tuple[int, int]) -> tuple[int, int]:
+    return min(int(point[1]), size[1] - 1), min(int(point[0]), size[0] - 1)
+
+
+def _spot(pixel: tuple[int, int], size: tuple[int, int]) -> Mask:
+    """What a click means at the least."""
+    return cv2.circle(np.zeros(size[::-1], np.uint8), pixel[::-1], _SPOT, 1, cv2.FILLED).view(bool)
+
+
+def _piece(mask: Mask, pixel: tuple[int, int]) -> Mask:
+    return cv2.floodFill(mask.astype(np.uint8), None, pixel[::-1], 2, flags=8)[1] == 2
 
 
 def _reduced(frame: Frame) -> Frame:
@@ -159,7 +216,8 @@ def _painted_subject(views: Views, index: int, path: Path, run: Run) -> Mask:
 def _from_hint(views: Views, index: int, hint: Hint, run: Run) -> Mask:
     if hint.mask:
         path = run.files.matching(hint.mask, views)[index] if run.files.has_one_per_view(hint.mask) else hint.mask
-        return read_mask(path, views.size(index), run)
+        mask = read_mask(path, views.size(index), run)
+        return obeying(views.frame(index), mask, hint, run) if hint.point or hint.exclude else mask
     if not (hint.box or hint.point):
         raise VisCtrlError(f"View {index} has only points to exclude. Add a point on the subject or a box around it.")
     return from_prompt(views.frame(index), hint, run)
@@ -180,7 +238,8 @@ def from_prompt(frame: Frame, hint: Hint, run: Run) -> Mask:
         best = max(candidates, key=lambda each: each[1] + _fit(each[0], local))[0]
         return to_the_skyline(frame, reframe(resize(best, window.size), window, whole))
 
-    return _remembered(frame, hint, find, run)
+    mask = _remembered(frame, hint, find, run)
+    return obeying(frame, mask, hint, run) if hint.exclude else mask
 
 
 def _moved(hint: Hint, window: Box, size: tuple[int, int]) -> Hint:
@@ -197,9 +256,8 @@ def _moved(hint: Hint, window: Box, size: tuple[int, int]) -> Hint:
 
 def _fit(mask: Mask, hint: Hint) -> float:
     """How well a candidate obeys the prompt; SAM's own confidence often favours a part of the subject."""
-    height, width = mask.shape
     wanted = [(point, True) for point in hint.point] + [(point, False) for point in hint.exclude]
-    disobeyed = sum(mask[min(int(y), height - 1), min(int(x), width - 1)] != on for (x, y), on in wanted)
+    disobeyed = sum(mask[_pixel(point, size_of(mask))] != on for point, on in wanted)
     if not hint.box:
         return -disobeyed
     drawn, found = Box(*(round(edge) for edge in hint.box)), Box.around(without_specks(mask))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,9 +17,10 @@ from multiview.running.run import Run
 from multiview.running.stage_keys import pictures_key, stage_key
 from multiview.running.store import Shelf, digest
 from multiview.settings import Subject
+from multiview.subjects.amending import Amended
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import to_the_skyline
-from multiview.subjects.selection import read_mask
+from multiview.subjects.selection import amended_views, hints_by_view, read_mask, select_all
 
 SEGMENT = 48
 """Views followed by one tracker. A segment starts from stored masks alone, so a resumed job equals an unbroken one."""
@@ -46,11 +48,37 @@ class LazyMasks:
 
 
 def track(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> Masks:
-    """The region to edit in every view, from the subject's mask in the selected ones."""
+    """The region to edit in every view, from the subject's mask in the selected ones and from its corrections."""
     masks = _subject_masks(views, subject, selected, run)
+    if clicked := amended_views(views, subject):
+        masks = _amended_masks(views, subject, clicked, masks, run)
     if subject.invert:
         return LazyMasks(digest((masks.key, "inverted")), len(views), lambda index: ~masks[index])
     return masks
+
+
+def mask_in(views: Views, subject: Subject, index: int, run: Run) -> Mask:
+    """What `track` gives for one view of a subject that has no mask folder. Only the way there is followed."""
+    follow = partial(_Trail, views, run=run)
+    selected, clicked = select_all(views, subject, run), amended_views(views, subject)
+    tracked = _subject_masks(views, subject, selected, run).__getitem__ if _is_whole(selected) else follow(selected)
+    return (Amended(views, subject, clicked, tracked, follow, run) if clicked else tracked)(index) ^ subject.invert
+
+
+def _amended_masks(views: Views, subject: Subject, clicked: list[int], tracked: Masks, run: Run) -> Masks:
+    hints = list(hints_by_view(views, subject).items())
+    clicks = [(index, hint.point, hint.exclude, index in clicked) for index, hint in hints]
+    shelf = run.store.shelf("track", views.fingerprint, tracked.key, clicks, stage_key("track", run))
+    if missing := [index for index in range(len(views)) if index not in shelf]:
+        with run.stage("track"):
+            amended = Amended(views, subject, clicked, tracked.__getitem__, partial(_Trail, views, run=run), run)
+            for index in run.counting("track", missing, len(missing)):
+                shelf.put(index, pack_mask(amended(index)))
+    return _stored(shelf, len(views))
+
+
+def _is_whole(selected: dict[int, Mask]) -> bool:
+    return all(mask.all() for mask in selected.values())
 
 
 def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> Masks:
@@ -63,30 +91,52 @@ def _subject_masks(views: Views, subject: Subject, selected: dict[int, Mask], ru
         if not any(read(index).any() for index in range(len(views))):
             raise VisCtrlError(f"All masks in {subject.mask} are empty. Paint the subject white in them.")
         return LazyMasks(digest((pictures_key(paths), selected)), len(views), read)
-    if all(mask.all() for mask in selected.values()):
+    if _is_whole(selected):
         return LazyMasks("whole", len(views), lambda index: np.ones(views.size(index)[::-1], bool))
-    shelf = run.store.shelf("track", views.fingerprint, selected, stage_key("track", run))
-    for index, mask in selected.items():
-        shelf.put(index, pack_mask(mask))
+    trail = _Trail(views, selected, run)
     if len(views) > len(selected):
         with run.stage("track"):
-            for _ in run.counting("track", _follow_all(views, selected, shelf, run), len(views) - len(selected)):
+            for _ in run.counting("track", trail.following(), len(views) - len(selected)):
                 pass
+    return _stored(trail.shelf, len(views))
+
+
+def _stored(shelf: Shelf, count: int) -> Masks:
     # Tracking anew can move a pixel, and later stages' stored work must not then be taken for these masks'.
-    key = digest([digest(shelf.get(index)) for index in range(len(views))])
-    return LazyMasks(key, len(views), lambda index: unpack_mask(shelf.get(index)))
+    key = digest([digest(shelf.get(index)) for index in range(count)])
+    return LazyMasks(key, count, lambda index: unpack_mask(shelf.get(index)))
 
 
-def _follow_all(views: Views, selected: dict[int, Mask], shelf: Shelf, run: Run) -> Iterator[int]:
+class _Trail:
     """Back from the first selection, and on from each to the next. An empty selection says that the subject is gone."""
-    marks = sorted(selected)
-    legs = [(marks[0], range(marks[0] - 1, -1, -1))]
-    legs += [(mark, range(mark + 1, stop)) for mark, stop in pairwise([*marks, len(views)])]
-    for mark, leg in legs:
+
+    def __init__(self, views: Views, selected: dict[int, Mask], run: Run) -> None:
+        self._views, self._run = views, run
+        self.shelf = run.store.shelf("track", views.fingerprint, selected, stage_key("track", run))
+        for index, mask in selected.items():
+            self.shelf.put(index, pack_mask(mask))
+        marks = sorted(selected)
+        self._legs = [(marks[0], range(marks[0] - 1, -1, -1))]
+        self._legs += [(mark, range(mark + 1, stop)) for mark, stop in pairwise([*marks, len(views)])]
+        self._known = set(selected)
+
+    def __call__(self, index: int) -> Mask:
+        if index not in self._known:
+            mark, leg = next(each for each in self._legs if index in each[1])
+            stop = (leg.index(index) // SEGMENT + 1) * SEGMENT
+            self._known.update(self._along(mark, leg[:stop]))
+        return unpack_mask(self.shelf.get(index))
+
+    def following(self) -> Iterator[int]:
+        for mark, leg in self._legs:
+            yield from self._along(mark, leg)
+
+    def _along(self, mark: int, leg: range) -> Iterator[int]:
+        views, shelf, run = self._views, self.shelf, self._run
         for first in range(0, len(leg), SEGMENT):
             segment = leg[first : first + SEGMENT]
             finished = f"from-{segment[0]}"
-            if all(name in shelf for name in (finished, *segment)):
+            if segment[0] in self._known or all(name in shelf for name in (finished, *segment)):
                 yield from segment
                 continue
             shelf.discard(finished)

@@ -21,18 +21,41 @@ _PEAK = 4
 """A label is this many times as common as the levels beside it. In a ramp or a blur's tail they are alike."""
 _EDGE = np.ones((11, 11), np.uint8)
 """How far from a label its anti-aliased edge reaches."""
+_SOFT = 0.8
+"""Grey pixels for each one that touches the outline. An edge that is only anti-aliased has about 0.5."""
 
 
 def mask_of(still: Still, is_lossy: bool = False) -> Mask:
     """From the alpha channel if the picture has transparency, and otherwise from its brightest channel."""
+    return _selected(*_levels(still, is_lossy))
+
+
+def coverage_of(still: Still, is_lossy: bool = False) -> np.ndarray | None:
+    """How much of each pixel it selects, from 0 to 255. None if it is labels, or says no more than its mask."""
+    levels, noise = _levels(still, is_lossy)
+    brightest, floor = int(levels.max()), noise * np.iinfo(levels.dtype).max
+    if brightest < max(FAINT, 4 * floor) or np.count_nonzero(_histogram(levels)) <= _FEW:
+        return None
+    mask = _selected(levels, noise)
+    if (mask & (levels < brightest // 2 - 1)).any():
+        return None
+    table = (np.arange(np.iinfo(levels.dtype).max + 1) - floor) / (brightest - 2 * floor)
+    coverage = np.round(255 * table.clip(0, 1)).astype(np.uint8)[levels]
+    outline = np.count_nonzero(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, None))
+    return coverage if np.count_nonzero(cv2.inRange(coverage, 16, 239)) > _SOFT * outline else None
+
+
+def _levels(still: Still, is_lossy: bool) -> tuple[np.ndarray, float]:
+    """Whole numbers, and the share of their range that is noise."""
     if still.opaque() is not None:
-        return _selected(still.opacity(), 0)
-    red, green, blue = np.moveaxis(still.samples, 2, 0)
-    return _selected(np.maximum(np.maximum(red, green), blue), _LOSSY_NOISE if is_lossy else 0)
+        levels, noise = still.opacity(), 0.0
+    else:
+        red, green, blue = np.moveaxis(still.samples, 2, 0)
+        levels, noise = np.maximum(np.maximum(red, green), blue), _LOSSY_NOISE if is_lossy else 0
+    return to_words(np.nan_to_num(levels)) if levels.dtype.kind == "f" else np.ascontiguousarray(levels), noise
 
 
 def _selected(levels: np.ndarray, noise: float) -> Mask:
-    levels = to_words(np.nan_to_num(levels)) if levels.dtype.kind == "f" else np.ascontiguousarray(levels)
     floor, brightest = noise * np.iinfo(levels.dtype).max, int(levels.max())
     counts = _histogram(levels)
     is_few = np.count_nonzero(counts) <= _FEW and not noise

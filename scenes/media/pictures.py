@@ -19,7 +19,7 @@ from multiview.pictures.views import Frame, FrameOf, PictureFile, Views
 from multiview.running.store import digest
 from scenes.media.colour import ColourSpace
 from scenes.media.kinds import picture_kind
-from scenes.media.masks import FAINT, mask_of
+from scenes.media.masks import FAINT, coverage_of, mask_of
 from scenes.media.rasters import Raster, Still
 from scenes.media.sequences import files_of, is_pattern
 from scenes.media.stills import (
@@ -53,8 +53,12 @@ def read_mask(path: Path) -> Mask:
     if labelled is not None:
         return labelled
     still = read_still(path)
+    return mask_of(still, _is_noisy(path, still))
+
+
+def _is_noisy(path: Path, still: Still) -> bool:
     # Numbers such as 0 and 1 are lower than a codec's noise, which they are too faint to cause.
-    return mask_of(still, picture_kind(path) in _LOSSY_KINDS and still.samples.max() >= FAINT)
+    return picture_kind(path) in _LOSSY_KINDS and still.samples.max() >= FAINT
 
 
 def _palette_labels(path: Path) -> Mask | None:
@@ -217,6 +221,12 @@ class MediaFiles:
         if isinstance(path, FrameOf):
             return mask_of(self._still(path), self._clip(path.path).codec not in _LOSSLESS_CODECS)
         return read_mask(path)
+
+    def coverage(self, path: PictureFile) -> np.ndarray | None:
+        still = self._still(path)
+        if isinstance(path, FrameOf):
+            return coverage_of(still, self._clip(path.path).codec not in _LOSSLESS_CODECS)
+        return coverage_of(still, _is_noisy(path, still)) if _palette_labels(path) is None else None
 
     def has_one_per_view(self, path: Path) -> bool:
         """Whether this is a folder, a pattern or a clip, and not a single picture."""

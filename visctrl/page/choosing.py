@@ -128,7 +128,7 @@ class Choosing:
         if source := session.source:
             x, y = pixel_at(source.views.frame(source.index), event.index)
             clicks = source.clicks.setdefault(source.index, [])
-            if kind == "exclude" and source.index not in source.selected:
+            if kind == "exclude" and not source.selected:
                 return {self.page.source_fault: fault(_SELECT_FIRST)}
             if kind in OF_THE_ANCHOR and source.index != source.anchor:
                 return {self.page.source_fault: fault(source.off_the_anchor("Go there first"))}
@@ -214,16 +214,16 @@ class Choosing:
         return {page.reference: picture, page.reference_note: note(advice), page.reference_fault: ""}
 
 
-_SELECT_FIRST = VisCtrlError("Click the subject in this picture first, then what to exclude.")
+_SELECT_FIRST = VisCtrlError("Click the subject first, then what to exclude.")
 
 
 def _advice(session: Session, source: Source, mask_is_shown: bool) -> str:
     selected = source.selected
     if selected and source.index not in selected:
         places = ", ".join(map(str, selected))
-        return f"The subject is followed here from {source.unit} {places}. If a run loses it, click it here."
+        return f"The subject is followed here from {source.unit} {places}. If a run has a part wrong, click that."
     if not mask_is_shown:
-        return "Looking for the subject…"
+        return "Following the subject and its corrections…" if len(selected) > 1 else "Looking for the subject…"
     if len(source.places("corner", source.index)) % 4:
         return "Click the plane's four corners, clockwise from its top left."
     if session.inverted:

@@ -22,6 +22,7 @@ from multiview.running.store import Store, digest
 from multiview.settings import Settings, Subject
 from multiview.subjects import selection
 from multiview.subjects.keeping import Kept
+from multiview.subjects.tracking import mask_in
 from scenes.media.io import open_clip, open_photo
 from scenes.media.pictures import MediaFiles, read_picture, write_png
 from scenes.media.stills import FORMATS
@@ -163,6 +164,10 @@ class Session:
             return None
         if source.selected and source.index not in source.selected:
             return None
+        if len(source.selected) > 1:
+            anchor, *corrections = map(source.hint, source.selected)
+            subject = Subject.model_validate(anchor | {"corrections": corrections, "invert": self.inverted})
+            return mask_in(source.views, subject, source.index, self.run)
         return selection.select(source.views, Subject(**source.hint(source.index)), self.run)[1] ^ self.inverted
 
     def kept(self, source: Source) -> Mask | None:

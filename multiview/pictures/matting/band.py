@@ -1,6 +1,6 @@
 """The pixels about a mask's outline, which may mix the subject with what is behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +50,7 @@ def runs(where: Mask) -> Iterator[Pixels]:
         yield Pixels(run, x.astype(np.float32), y.astype(np.float32))
 
 
-def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def dot(first: np.ndarray | Sequence[np.ndarray], second: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
     """Of colours whose channel comes first."""
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
 

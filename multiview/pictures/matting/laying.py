@@ -6,8 +6,8 @@ from editors.base import Mask, Matte, Picture
 from editors.pixels.filters import blur, ramp
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import Layer
-from multiview.pictures.matting.band import dot, runs, signed_depth
-from multiview.pictures.matting.shares import Shares, shares_of
+from multiview.pictures.matting.band import dot, runs
+from multiview.pictures.matting.shares import shares_of
 from multiview.pictures.matting.sides import Samples
 
 _COVER = 4
@@ -22,8 +22,8 @@ def matted(
 ) -> Layer:
     """New colours laid into a mask. `coverage` is the user's own matte, which is then not estimated."""
     # With no feather, the user wants nothing past the mask touched.
-    if not feather or (coverage is None and (mask.all() or not mask.any())):
-        return Layer(box, colour, mask.astype(np.float32))
+    if not feather or mask.all() or not mask.any():
+        return Layer(box, colour, coverage if feather and coverage is not None else mask.astype(np.float32))
     source = np.ascontiguousarray(source)
     shares = shares_of(source, mask)
     own = blur(shares.alpha if coverage is None else coverage, max(feather - 1, 0) / 2)
@@ -39,7 +39,7 @@ def matted(
         seen, share, wanted, depth = (pixels.of(each) for each in (source, shares.alpha, alpha, shares.depth))
         old, back, near = shares.front.mean(pixels), shares.back.mean(pixels), paint.mean(pixels)
         new = near + ramp(share, 0.4, 0.95) * ramp(depth, -3, -1) * (pixels.of(colour) - near)
-        behind = _behind(seen, share, old, back, shares.back.spread(pixels, back)[:3].sum(0))
+        behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
         spill = _spill(behind, old, back) * ramp(-depth, shares.reach, shares.reach / 2) * (coverage is None)
         behind += spill * (near - old)
         # Where a feather fades the edit out over the subject, it is the old subject that shows through.

@@ -1,7 +1,7 @@
-"""How much of each pixel is the subject, from its colour: I = aF + (1 - a)B.
+"""How much of each pixel is the subject.
 
-F and B are local Gaussians, as in Bayesian matting (Chuang et al., 2001). Where they can't be told apart, the mask
-decides. Where they can, the picture does, so the edge holds still however a tracked mask's outline wavers.
+Where its colours can't be told from those behind it, the mask decides. Where they can, the picture does, so the edge
+holds still however a tracked mask's outline wavers.
 """
 
 from dataclasses import dataclass
@@ -11,20 +11,31 @@ import numpy as np
 
 from editors.base import Mask, Matte, Picture
 from editors.pixels.filters import blur, luminance, ramp
-from multiview.pictures.matting.band import REACH, Pixels, dot, runs, signed_depth
+from multiview.pictures.matting.band import REACH, Pixels, runs, signed_depth
+from multiview.pictures.matting.colours import Reading, read
 from multiview.pictures.matting.sides import Samples, Side
 
-P = dict(ls=1.0, lw=1.5, le=3e-4, b=13, n=5.1, fi=.97, fo=.02, turns=1, d1=.2, cl=7, ci=.6, sf=.12, sb=.05, dr=.035, r0=.42, r1=.22, g0=.15, g1=.65, fv=.006, hs=5.1, h0=.12, h1=.22, k0=.7, k1=.9, ct=1.5, sl=2.5, w=2.5, w0=1, d2=.15, c0=1.3, c1=3.5, sh=.7, iso=.02, wh=.0005, lo=8, hi=10)
-_NOISE = 0.012
-"""Of a channel, in a compressed picture."""
 _MASK_SOFTNESS = 0.9
 """In pixels: that of an edge about which the picture says nothing."""
-_CLEAR = 1.0, 3.0
-"""In standard deviations, how far a colour must be from what the mask expects, to overrule it."""
-_FOREIGN = 50.0, 12.0
-"""The squared Mahalanobis distance from every mix of F and B at which a colour is something else."""
 _INWARD = 0.6
 """The share of the reach that applies inside the mask."""
+_BROADLY, _LOCALLY = 18.0, 5.1
+"""In pixels, along how much of the outline its softness is judged, and its place and hardness."""
+_PROOF = 1.3, 3.5
+"""In standard deviations, how far a reading must be from what is expected, to overrule it."""
+_LEGIBLE = 0.42, 0.22
+"""The standard deviation of a share at which colour says nothing, and enough."""
+_STEEP, _STRAIGHT = (0.12, 0.22), (0.7, 0.9)
+"""A hard edge's squared slope, summed across it, and how nearly its slopes all point one way, as hair's do not."""
+_HARD_WIDTH = 0.35
+"""Widths are the scale of a logistic step, in pixels."""
+_WIDENED, _OWN_WIDTH = 2.4, 0.7
+"""The first guess is drawn toward the mask, and so finds a soft edge too narrow and a sharp one too wide."""
+_DOUBT_OF_THE_MASK, _DOUBT_OF_THE_STEP, _DOUBT_OF_STRANDS = 0.2, 0.07, 5.0
+"""The variances of what is expected, at the outline. Like the widths, they were fitted on `benchmarks.mattes`."""
+_LEVELS = np.arange(256, dtype=np.float32)
+_WITHOUT_NOISE = 1 - (1 - _LEVELS / 255 * ramp(_LEVELS, 4, 16)) * ramp(255 - _LEVELS, 5, 20)
+"""For each 8-bit share, itself; but none or all, if it is nearly that."""
 
 
 @dataclass(frozen=True)
@@ -38,106 +49,103 @@ class Shares:
 
 
 def shares_of(source: Picture, mask: Mask) -> Shares:
-    """The first guess takes F and B from beyond all hair and blur. The second, from right beside what that found."""
-    extent = np.sqrt(np.count_nonzero(mask))
-    reach, slack = float(np.clip(extent / 10, 7, REACH)), float(np.clip(extent / 90, 1.5, 8))
-    depth, samples = signed_depth(mask), Samples(source)
-    expected, deep = blur(mask.astype(np.float32), _MASK_SOFTNESS), samples.taken(depth)
-    band = list(runs((depth > -reach) & (depth < _INWARD * reach)))
+    """A first guess samples both sides beyond all hair and blur. It shows how soft the edge is, for a closer second."""
+    edge, samples = _Edge(source, mask), Samples(source)
+    deep, reach, slack = samples.taken(edge.depth), edge.reach, edge.slack
     front = samples.side(deep > _INWARD * reach, deep > slack, deep > 1, deep > 0)
     back = samples.side(deep < -reach, deep < -slack, deep < 0)
-    alpha = expected
-    grey = luminance(source)
-    soft = blur(grey, P["ls"])
-    centred = soft - blur(soft, P["lw"])
-    detail = (grey - soft) / (blur(centred * centred, P["lw"]) + P["le"])
-    length = expected * (1 - expected)
-    broad, narrow = (blur(length, each) / 0.508 + 1e-5 for each in (P["b"], P["n"]))
-    for is_first in (True, False):
-        if not is_first:
-            found = samples.taken(blur(alpha, 1.0))
-            clear = np.clip(P["cl"] * samples.taken(blur(alpha * (1 - alpha), P["b"]) / broad), slack, reach)
-            front = samples.side((found > P["fi"]) & (deep > P["ci"] * clear), (found > 0.8) & (deep > 1), deep > 0)
-            back = samples.side((found < P["fo"]) & (deep < -clear), deep < -slack, deep < 0)
-            dx, dy = (cv2.Sobel(alpha, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-            xx, yy, xy = (blur(each, P["hs"]) for each in (dx * dx, dy * dy, dx * dy))
-            steep = np.sqrt((xx - yy) ** 2 + 4 * xy * xy)
-            hards = ramp(steep / (blur(length, P["hs"]) / .508 + 1e-4), P["h0"], P["h1"]) * ramp(steep / (xx + yy + 1e-9), P["k0"], P["k1"])
-        said = [_by_colour(pixels.of(source), front, back, pixels, pixels.of(alpha)) for pixels in band]
-        if is_first:
-            legible, counted = np.zeros((2, *mask.shape), np.float32)
-            for pixels, (share, variance, fit) in zip(band, said):
-                near = np.abs(pixels.of(depth)) < 0.5 * reach
-                pixels.put(legible, near * fit * ramp(np.sqrt(variance), P["r0"], P["r1"]))
-                pixels.put(counted, near)
-            legible = ramp(blur(legible, P["b"]) / (blur(counted, P["b"]) + 1e-6), P["g0"], P["g1"])
-        for turn in range(1 if is_first else int(P["turns"])):
-            widths = blur(alpha * (1 - alpha), P["b"]) / broad
-            shifts = blur(alpha - expected, P["n"]) / narrow
-            alpha = expected.copy()
-            for pixels, (share, variance, fit) in zip(band, said):
-                away = pixels.of(depth)
-                plain = pixels.of(legible)
-                hard = 0 if is_first else pixels.of(hards)
-                if is_first:
-                    prior = pixels.of(expected)
-                    doubt = P["d1"] * np.exp(-0.5 * (away / slack / (0.7 + P["sl"] * plain)) ** 2)
-                else:
-                    width = np.clip(P["w"] * pixels.of(widths) - P["w0"], 0.3, reach / 3)
-                    width = np.minimum(width, 0.6 + plain * plain * reach / 3)
-                    width += hard * (0.35 - width)
-                    prior = 0.5 + 0.5 * np.tanh((away + np.clip(pixels.of(shifts), -slack, slack)) / (2 * width))
-                    doubt = P["d2"] * prior * (1 - prior)
-                proof = ramp(np.abs(share - prior) / np.sqrt(variance), P["c0"], P["c1"])
-                trust = np.maximum(doubt / (doubt + variance), proof) * fit
-                fade = ramp(np.maximum(-away, away / _INWARD), reach, 0.7 * reach)
-                trust *= 1 - np.maximum(hard, 1 - plain) * ramp(np.abs(away), slack, slack + 1.5)
-                share = share + hard * (np.clip(.5 + P["ct"] * (share - .5), 0, 1) - share)
-                before = pixels.of(expected)
-                pixels.put(alpha, before + fade * (prior - before + trust * (share - prior)))
-            alpha = np.clip(alpha + P["sh"] * detail * blur(centred * (alpha - blur(alpha, P["lw"])), P["lw"]), 0, 1)
-            alpha = _joined(alpha, depth, slack, reach)
-    return Shares(alpha, front, back, depth, reach)
+    alpha, legible = edge.first_guess(front, back)
+
+    found, softness = samples.taken(blur(alpha, 1.0)), edge.across(alpha * (1 - alpha), _BROADLY)
+    clear = np.clip(7 * samples.taken(softness), slack, reach)
+    front = samples.side((found > 0.97) & (deep > _INWARD * clear), (found > 0.8) & (deep > 1), deep > 0)
+    back = samples.side((found < 0.02) & (deep < -clear), deep < -slack, deep < 0)
+    return Shares(edge.second_guess(front, back, alpha, legible, softness), front, back, edge.depth, reach)
 
 
-def _by_colour(
-    seen: np.ndarray, front: Side, back: Side, pixels: Pixels, prior: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The likeliest share, its variance, and how well a mix explains the colour at all."""
-    ahead, behind = front.mean(pixels), back.mean(pixels)
-    whole, part = ahead - behind, seen - behind
-    rough = np.clip((dot(whole, part) + 0.01 * prior) / (dot(whole, whole) + 0.01), 0.15, 0.85)
-    spread = rough**2 * front.spread(pixels, ahead) + (1 - rough) ** 2 * back.spread(pixels, behind)
-    spread[:3] += _NOISE**2 + P["iso"] * (spread[0] + spread[1] + spread[2]) + (P["wh"] + P["fv"] * rough**2) * dot(whole, whole)
-    for mean, part_of in ((ahead, P["sf"] * rough), (behind, P["sb"] * (1 - rough))):
-        spread += part_of**2 * mean[[0, 1, 2, 0, 0, 1]] * mean[[0, 1, 2, 1, 2, 2]]
-    inverse = _inverted(spread)
-    direction = _times(inverse, whole)
-    precision = dot(direction, whole) + 1e-6
-    share = np.clip(dot(direction, part) / precision, 0, 1)
-    rest = part - share * whole
-    return share, 1 / precision + P["dr"]**2 / (dot(whole, whole) + 1e-6), ramp(dot(rest, _times(inverse, rest)), *_FOREIGN)
+class _Edge:
+    def __init__(self, source: Picture, mask: Mask) -> None:
+        extent = np.sqrt(np.count_nonzero(mask))
+        self.reach = float(np.clip(extent / 10, 7, REACH))
+        self.slack = float(np.clip(extent / 90, 1.5, 8))
+        """How far off a mask's outline usually is."""
+        self.depth = signed_depth(mask)
+        self._source, self._masked = source, blur(mask.astype(np.float32), _MASK_SOFTNESS)
+        self._band = list(runs((self.depth > -self.reach) & (self.depth < _INWARD * self.reach)))
+        soft = blur(grey := luminance(source), 1.0)
+        self._change = soft - blur(soft, 1.5)
+        self._detail = 0.7 * (grey - soft) / (blur(self._change**2, 1.5) + 3e-4)
+        # Across a blurred step, p (1 - p) sums to its sigma over the root of pi.
+        outline = self._masked * (1 - self._masked) * np.float32(np.sqrt(np.pi) / _MASK_SOFTNESS)
+        self._lengths = {sigma: blur(outline, sigma) + 1e-5 for sigma in (_BROADLY, _LOCALLY)}
+
+    def across(self, values: Matte, sigma: float) -> Matte:
+        """The values summed across the outline, and averaged along it."""
+        return blur(values, sigma) / self._lengths[sigma]
+
+    def first_guess(self, front: Side, back: Side) -> tuple[Matte, Matte]:
+        """The shares, and how far colour can be gone by about each place."""
+        readings = [read(each.of(self._source), front, back, each, each.of(self._masked)) for each in self._band]
+        legible, near = np.zeros_like(self._masked), np.abs(self.depth) < self.reach / 2
+        for pixels, reading in zip(self._band, readings, strict=True):
+            pixels.put(legible, pixels.of(near) * reading.fit * ramp(np.sqrt(reading.variance), *_LEGIBLE))
+        legible = blur(legible, _BROADLY) / (blur(near.astype(np.float32), _BROADLY) + 1e-6)
+        alpha = self._masked.copy()
+        for pixels, reading in zip(self._band, readings, strict=True):
+            plain = _plain(legible, pixels)
+            doubt = _DOUBT_OF_THE_MASK * np.exp(-0.5 * (pixels.of(self.depth) / (self.slack * (0.7 + 2.5 * plain))) ** 2)
+            pixels.put(alpha, self._weighed(pixels, reading, pixels.of(self._masked), doubt, 1 - plain))
+        return self._joined(self._sharpened(alpha)), legible
+
+    def second_guess(self, front: Side, back: Side, first: Matte, legible: Matte, softness: Matte) -> Matte:
+        """What is expected now is a smooth step, as wide as the first guess found it and where that did."""
+        shifts, hardness = self.across(first - self._masked, _LOCALLY), self._slopes(first)
+        alpha = self._masked.copy()
+        for pixels in self._band:
+            plain = _plain(legible, pixels)
+            xx, yy, xy = (pixels.of(each) for each in hardness)
+            steep = np.hypot(xx - yy, 2 * xy)
+            hard = ramp(steep, *_STEEP) * ramp(steep / (xx + yy + 1e-6), *_STRAIGHT)
+            width = np.clip(_WIDENED * pixels.of(softness) - _OWN_WIDTH, 0.3, (0.6 + plain * plain * self.reach / 3))
+            width += hard * (_HARD_WIDTH - width)
+            place = pixels.of(self.depth) + np.clip(0.7 * pixels.of(shifts), -self.slack, self.slack)
+            expected = 0.5 + 0.5 * np.tanh(place / (2 * width))
+            reading = read(pixels.of(self._source), front, back, pixels, pixels.of(first))
+            reading = reading._replace(share=np.clip(0.5 + (1 + hard / 2) * (reading.share - 0.5), 0, 1))
+            # Slopes that point every way are strands, which a smooth step does not foresee.
+            doubt = _DOUBT_OF_THE_STEP + _DOUBT_OF_STRANDS * np.maximum(xx + yy - steep - 0.04, 0)
+            doubt *= expected * (1 - expected)
+            pixels.put(alpha, self._weighed(pixels, reading, expected, doubt, np.maximum(hard, 1 - plain)))
+        return self._joined(self._sharpened(alpha))
+
+    def _weighed(
+        self, pixels: Pixels, reading: Reading, expected: np.ndarray, doubt: np.ndarray, confined: np.ndarray
+    ) -> np.ndarray:
+        """Where the expected share is in doubt a hint moves it, and elsewhere it takes proof."""
+        depth, masked, change = pixels.of(self.depth), pixels.of(self._masked), reading.share - expected
+        proof = ramp(np.abs(change) / np.sqrt(reading.variance), *_PROOF)
+        trust = np.maximum(doubt / (doubt + reading.variance), proof) * reading.fit
+        trust *= 1 - confined * ramp(np.abs(depth), self.slack, self.slack + 1.5)
+        fade = ramp(np.maximum(-depth, depth / _INWARD), self.reach, 0.7 * self.reach)
+        return masked + fade * (expected + trust * change - masked)
+
+    def _sharpened(self, alpha: Matte) -> Matte:
+        """Files hold colour at half size, so single hairs show only in brightness. Locally, a share is linear in that."""
+        return alpha + self._detail * blur(self._change * (alpha - blur(alpha, 1.5)), 1.5)
+
+    def _slopes(self, alpha: Matte) -> list[Matte]:
+        """The structure tensor."""
+        x, y = (cv2.Sobel(alpha, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+        return [self.across(each, _LOCALLY) for each in (x * x, y * y, x * y)]
+
+    def _joined(self, alpha: Matte) -> Matte:
+        """Hair and blur hang on the subject. What only looks like it, beyond a clean edge, is cut off; so are holes."""
+        outward = _reached(cv2.convertScaleAbs(np.maximum(alpha, 0), alpha=255), self.depth > 0, int(self.reach))
+        return cv2.LUT(255 - _reached(255 - outward, self.depth < 0, int(_INWARD * self.reach)), _WITHOUT_NOISE)
 
 
-def _inverted(matrix: np.ndarray) -> np.ndarray:
-    rr, gg, bb, rg, rb, gb = matrix
-    minors = gg * bb - gb * gb, rr * bb - rb * rb, rr * gg - rg * rg, rb * gb - rg * bb, rg * gb - rb * gg, rg * rb - rr * gb
-    return np.array(minors) / (rr * minors[0] + rg * minors[3] + rb * minors[4])
-
-
-def _times(matrix: np.ndarray, colour: np.ndarray) -> list[np.ndarray]:
-    rr, gg, bb, rg, rb, gb = matrix
-    return [dot(row, colour) for row in ((rr, rg, rb), (rg, gg, gb), (rb, gb, bb))]
-
-
-def _joined(alpha: Matte, depth: Matte, slack: float, reach: float) -> Matte:
-    """Hair and blur hang on the subject, and thin out. What only looks like it, beyond a clean edge, is cut off."""
-    levels = cv2.convertScaleAbs(alpha, alpha=255)
-    steps = int(reach)
-    outward = _reached(levels, depth > 0, steps)
-    inward = 255 - _reached(255 - outward, depth < 0, int(_INWARD * steps))
-    levels = np.arange(256, dtype=np.float32)
-    return cv2.LUT(inward, 1 - (1 - levels / 255 * ramp(levels, P["lo"]/2, 2*P["lo"])) * ramp(255 - levels, P["hi"]/2, 2*P["hi"]))
+def _plain(legible: Matte, pixels: Pixels) -> np.ndarray:
+    return ramp(pixels.of(legible), 0.15, 0.65)
 
 
 def _reached(levels: np.ndarray, start: Mask, steps: int) -> np.ndarray:

@@ -20,8 +20,8 @@ class Samples:
 
     def __init__(self, picture: Picture, with_spread: bool = True) -> None:
         self.step = max(2, -(-max(size_of(picture)) // (2 * _MOST_CELLS)))
-        red, green, blue = colours = cv2.split(self.taken(picture))
-        self._planes = [cv2.merge([*colours, np.ones_like(red)])]
+        colours = cv2.split(self.taken(picture))
+        self._planes = [cv2.merge([*colours, np.ones_like(colours[0])])]
         if with_spread:
             products = [colours[row] * colours[column] for row, column in zip(_ROWS, _COLUMNS, strict=True)]
             self._planes += [cv2.merge(products[:3]), cv2.merge(products[3:])]
@@ -45,13 +45,18 @@ class Side:
     def mean(self, pixels: Pixels) -> np.ndarray:
         return self._at(self._means[0], pixels)
 
-    def spread(self, pixels: Pixels, mean: np.ndarray) -> np.ndarray:
-        """The covariance, as rr, gg, bb, rg, rb and gb."""
-        return np.vstack([self._at(each, pixels) for each in self._means[1:]]) - mean[_ROWS] * mean[_COLUMNS]
+    def squares(self, pixels: Pixels) -> np.ndarray:
+        """The mean of `squared`."""
+        return np.vstack([self._at(each, pixels) for each in self._means[1:]])
 
     def _at(self, cells: np.ndarray, pixels: Pixels) -> np.ndarray:
         x, y = ((each / (2 * self._step) - 0.25)[None] for each in (pixels.x, pixels.y))
         return np.ascontiguousarray(cv2.remap(cells, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0].T[:3])
+
+
+def squared(colours: np.ndarray) -> np.ndarray:
+    """The products of their channels: rr, gg, bb, rg, rb and gb."""
+    return colours[_ROWS] * colours[_COLUMNS]
 
 
 def _halved(values: np.ndarray) -> np.ndarray:

@@ -1,16 +1,21 @@
 """What a subject's old paint is like. It is judged once, so that every view is split alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
+from scipy.special import softmax
 
-from editors.base import Mask, Picture
+from editors.base import Mask, Matte, Picture
 from editors.light.linear import brightness, strongest, typical
 from editors.light.pattern import paint_edges
 from editors.pixels.filters import core, fill, masked_blur, ramp, resize, scaled, size_of
 
 EXTENT = 200
 """The subject's size, as the side of a square of its area, at which its pattern is told from its light."""
+FLARE = 0.003
+"""Added to linear light before its logarithm is taken: below it there is mostly noise."""
+_MARKINGS = 4
 _SAME_HUE = 0.12
 """The distance between hues that one paint spans under ordinary light."""
 _BOLD = 0.035, 0.07
@@ -34,6 +39,8 @@ class Paintwork:
     """The share of it that has them."""
     vivid: float = 0.0
     """The share of it that is a vivid print."""
+    palette: tuple[tuple[float, ...], ...] = ()
+    """If it has broad markings: each of their colours as `_marking` describes it, and its brightness's logarithm."""
     level: float = 0.0
     """The logarithm of its brightness where it is lit, without its pattern."""
     depth: float = 1.0
@@ -50,7 +57,8 @@ class Paintwork:
         red, green, blue = _commonest(small[inside], shine).tolist()
         old = cls((red, green, blue), shine, boldness)
         other, vivid = (float(test(small[inside]).mean()) for test in (old.is_other_hue, old.is_vivid_print))
-        return cls(old.colour, shine, boldness, other, vivid)
+        old = cls(old.colour, shine, boldness, other, vivid)
+        return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property
     def variety(self) -> float:
@@ -61,6 +69,11 @@ class Paintwork:
     def sparseness(self) -> float:
         """How far its other colours are a print on a plain ground, from 0 to 1."""
         return float(ramp(np.float32(self.other_hues), *_SPARSE)) * (1 - self.shine)
+
+    @property
+    def marked(self) -> float:
+        """How far it has broad markings, from 0 to 1."""
+        return max(self.variety * float(ramp(np.float32(self.other_hues), *_SPARSE[::-1])), self.boldness)
 
     @property
     def has_pattern(self) -> bool:
@@ -91,6 +104,27 @@ class Paintwork:
         same = ramp(across / np.maximum(along, 1e-3), 0.36, 0.2) * ramp(along / strength, 0.35, 0.6)
         return ramp(np.float32(strength + 0.35 * self.shine), 0.6, 0.7) * same * ramp(strongest(linear), 0.01, 0.03)
 
+    def markings(self, linear: Picture) -> Matte:
+        """The logarithm of each pixel's paint over the usual. It goes by colour alone, so every view agrees on it."""
+        if not self.palette:
+            return np.zeros(linear.shape[:2], np.float32)
+        palette = np.array(self.palette, np.float32)
+        colours, levels = palette[:, :-1], palette[:, -1]
+        nearness = (self._marking(linear) @ colours.T - (colours * colours).sum(-1) / 2) / _SAME_HUE**2
+        return self.marked * softmax(nearness, axis=-1) @ levels
+
+    def _marking(self, linear: np.ndarray) -> np.ndarray:
+        """Hue and, as far as the pattern is bold, brightness."""
+        return np.concatenate([_hues(linear), (0.04 + 0.12 * self.boldness) * _logs(linear)[..., None]], axis=-1)
+
+    def _palette_of(self, colours: np.ndarray) -> tuple[tuple[float, ...], ...]:
+        colours = colours[:: len(colours) // 4000 + 1]
+        described, logs = self._marking(colours), _logs(colours)
+        centres = kmeans(described, min(_MARKINGS, len(described)), iter=3, rng=0)[0]
+        nearest = vq(described, centres)[0]
+        levels = np.bincount(nearest, logs - logs.mean(), len(centres)) / np.maximum(np.bincount(nearest), 1)
+        return tuple(map(tuple, np.column_stack([centres, levels]).tolist()))
+
     def _compared(self, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """How far colours go toward this paint's hue and away from it, and how far it goes itself."""
         hues, own = _hues(linear), _hues(np.array(self.colour, np.float32))
@@ -110,6 +144,10 @@ def _gleams(levels: np.ndarray) -> float:
     """How far this is a dark surface with a few pale places, which are highlights rather than markings."""
     usual = np.median(levels)
     return float(ramp(usual, 0.08, 0.04) * ramp(np.mean(levels > 5 * usual), 0.22, 0.12))
+
+
+def _logs(linear: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(brightness(linear), 0) + FLARE)
 
 
 def _hues(linear: np.ndarray) -> np.ndarray:

@@ -12,8 +12,6 @@ _BRIGHTNESS_EDGE = 0.2, 0.4
 """The slopes, in logarithms a pixel, between which an edge goes from light to paint."""
 _HUE_FLOOR, _BRIGHTNESS_FLOOR = 0.03, 0.012
 """Added to linear light before logarithms are taken: below these, hue and brightness are mostly noise."""
-_REACH = 250
-"""How many pixels a step in the paint is believed to last. Without a limit, one misjudged edge would tilt it all."""
 
 
 def paint_edges(linear: Picture) -> tuple[Matte, Matte]:
@@ -41,14 +39,14 @@ def widened(edges: Matte) -> Matte:
     return blur(cv2.dilate(edges, np.ones((5, 5), np.uint8)), 0.7)
 
 
-def integrated(values: Matte, kept: Matte) -> Matte:
-    """The picture whose gradients are closest to the kept ones."""
+def integrated(values: Matte, kept: Matte, reach: float) -> Matte:
+    """The picture whose gradients are closest to the kept ones, and which falls to zero past `reach` pixels."""
     across = np.diff(values, axis=1, append=values[:, -1:]) * kept
     down = np.diff(values, axis=0, append=values[-1:]) * kept
     divergence = np.diff(across, axis=1, prepend=0) + np.diff(down, axis=0, prepend=0)
     shape = [next_fast_len(count, real=True) for count in values.shape]
     rows, columns = (2 * np.cos(np.pi * np.arange(count) / count) - 2 for count in shape)
-    stiffness = (rows[:, None] + columns - 1 / _REACH**2).astype(np.float32)
+    stiffness = (rows[:, None] + columns - 1 / reach**2).astype(np.float32)
     whole = idctn(dctn(divergence.astype(np.float32), s=shape, norm="ortho") / stiffness, norm="ortho")
     return np.ascontiguousarray(whole[: values.shape[0], : values.shape[1]])
 

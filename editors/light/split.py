@@ -7,12 +7,10 @@ import numpy as np
 
 from editors.base import Mask, Matte, Picture
 from editors.light.linear import brightness, strongest, to_linear, to_srgb, weakest
-from editors.light.paintwork import EXTENT, Paintwork, at_working_size
+from editors.light.paintwork import EXTENT, FLARE, Paintwork, at_working_size
 from editors.light.pattern import integrated, paint_edges, widened
 from editors.pixels.filters import blur, core, fill, luminance, masked_blur, ramp, resize, size_of
 
-_FLARE = 0.003
-"""Added to linear light before its logarithm is taken: below it there is mostly noise."""
 _LIT = 0.65
 """The quantile of the shading at which paint shows its own colour."""
 _BRIGHTEST_SHADING = 0.6
@@ -34,7 +32,9 @@ _RIM = 1.5
 """Pixels."""
 _THREADS = 0.25
 """The most fine relief, as a logarithm, that is believed on the edges of a pattern."""
-_BROAD_LIGHT = 0.4
+_REACH = 250, 20
+"""How many pixels a step in the paint is believed to last, without markings and with them."""
+_BROAD_LIGHT = 0.25
 """The share of a pattern's broadest changes that is put back as light: taking edges out takes some form with them."""
 
 
@@ -52,7 +52,7 @@ class Light:
         """The light on the material. Other pixels are read as if they had its paint."""
         logs, pattern, sheen = _separated(to_linear(picture), material, old)
         paint, colour = np.exp(pattern + old.level), np.array(old.colour, np.float32)
-        darkness = _darkness(paint * (colour.max() + _FLARE) / (brightness(colour) + _FLARE))
+        darkness = _darkness(paint * (colour.max() + FLARE) / (brightness(colour) + FLARE))
         shading = (logs - old.level) * old.depth / (1 + (_OLD_BLACK - 1) * darkness)
         shading = np.maximum(_BRIGHTEST_SHADING * np.tanh(shading / _BRIGHTEST_SHADING), 0) + np.minimum(shading, 0)
         excess = np.maximum(np.exp(logs + pattern) - 1.25 * paint * np.exp(shading), 0) * ramp(shading, 0, 0.1)
@@ -94,7 +94,7 @@ class Light:
         # Dark paint shows its form by its sheen, and so mostly where it is lit.
         shading = shading + (_NEW_BLACK - 1) * _darkness(level) * np.maximum(shading, 0.3 * shading)
         # A photographer would have exposed for pale paint, so as not to burn it out.
-        shading -= 0.6 * np.maximum(np.log(level + _FLARE) + amount * self.peak, 0)
+        shading -= 0.6 * np.maximum(np.log(level + FLARE) + amount * self.peak, 0)
         gain = np.exp(shading)
         lit = linear * cv2.merge([gain] * 3)
         gloss = amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)
@@ -117,13 +117,13 @@ def judged(picture: Picture, material: Mask, shine: float) -> Paintwork:
 
 
 def _darkness(level: Matte) -> Matte:
-    return ramp(np.log(level + _FLARE), np.log(0.2), np.log(0.015))
+    return ramp(np.log(level + FLARE), np.log(0.2), np.log(0.015))
 
 
 def _separated(linear: Picture, material: Mask, old: Paintwork) -> tuple[Matte, Matte, Matte]:
     """Logarithms of the brightness without gloss and pattern, and of the pattern; and the gloss."""
-    whole, sheen = brightness(linear) + _FLARE, _sheen(linear, material, old)
-    logs = np.log(np.maximum(whole - sheen, _FLARE))
+    whole, sheen = brightness(linear) + FLARE, _sheen(linear, material, old)
+    logs = np.log(np.maximum(whole - sheen, FLARE))
     logs += _SQUEEZED * np.clip(strongest(linear) * 2 - 1, 0, 1) ** 2 * (1 - sheen / whole)
     if sheen.any():
         # Under a strong reflection the paint can't be seen, and is lit as that around it is.
@@ -157,10 +157,14 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     # Under a print on a plain ground, the light is known from around it.
     printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 20), 0.03, 0.15))
     printed = np.maximum(printed, old.shine * (1 - old.variety) * old.is_vivid_print(small))
+    markings = old.markings(small)
+    # In a bold pattern, thin lines are writing or stripes too.
+    by_brightness = np.maximum(by_brightness, ramp(np.abs(markings - cv2.medianBlur(markings, 5)), 0.3, 0.7))
     edges = widened(np.maximum(np.maximum(widened(other) * by_hue, old.boldness * by_brightness), printed))
     small_logs = fill(resize(logs, size_of(inside)), inside)
-    pattern = integrated(small_logs, edges)
-    pattern -= pattern[inside].mean()
+    # What the colours leave unexplained is close to an edge. Misjudged edges would otherwise tilt it all, and flicker.
+    pattern = integrated(small_logs - markings, edges, np.interp(old.marked, (0, 1), _REACH))
+    pattern += markings - pattern[inside].mean()
     pattern -= _BROAD_LIGHT * (1 - old.sparseness) * np.tanh(masked_blur(pattern, inside, EXTENT / 7))
     lost = masked_blur(edges, inside, EXTENT / 6) * (1 - old.sparseness)
     pattern -= np.minimum(2 * lost, 1) * _from_above(inside)
@@ -168,7 +172,7 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     pattern, smooth, on_edge, printed = cv2.split(resize(planes, size_of(material)))
     # A median leaves out hairs and threads but follows a step, so what differs from it holds no ghost of one.
     threads = _THREADS * np.tanh((logs - cv2.medianBlur(logs, 5)) / _THREADS) * (1 - printed) * (1 - 0.7 * old.shine)
-    return on_edge * (smooth + threads) + (1 - on_edge) * (logs - pattern), pattern
+    return on_edge * (smooth + threads * (1 - 0.6 * old.boldness)) + (1 - on_edge) * (logs - pattern), pattern
 
 
 def _from_above(inside: Mask) -> Matte:

@@ -11,7 +11,7 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import strongest, to_linear, weakest
 from editors.light.paintwork import Paintwork
 from editors.material.probe import FEATURE, GLOSSY, TOKENS, Belief, unpainted
-from editors.pixels.filters import blur, core, fill, grow, ramp, resize, scaled, size_of, snap_to_edges
+from editors.pixels.filters import blur, core, fill, grow, ramp, resize, scaled, shrink, size_of, snap_to_edges
 
 _EXTENT = 340
 """The subject's size, as the side of a square of its area, at which outlines are drawn."""
@@ -38,7 +38,7 @@ def strays(picture: Picture, mask: Mask) -> Mask:
     bins = _hue_bins()[_bins(np.maximum(picture, 0) ** np.float32(_ROOT))]
     odds = blur(_log_odds(bins.ravel(), (~mask).ravel().astype(np.float32))[bins], 1.0)
     is_coloured = strongest(picture) - weakest(picture) > 0.06
-    return mask & (odds > _STRAY) & is_coloured
+    return mask & (odds > _STRAY) & is_coloured & ~shrink(mask, np.sqrt(np.count_nonzero(mask)) / 9)
 
 
 @cache

@@ -9,20 +9,16 @@ import numpy as np
 from editors.base import Mask, Picture
 from editors.material import probe
 from editors.material.probe import Belief
-from editors.pixels.filters import blur, luminance, pixel_grid, ramp, resize, sample, scaled, size_of
-from editors.pixels.flow import dense_flow
+from editors.pixels.filters import resize, size_of
 from multiview import models
-from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.running.stage_keys import stage_key
 from multiview.running.store import digest
+from multiview.surfaces.steadying import Followed, glance
 
 _STRIDE = 6
 """The probe sees every so many frames of a clip. Blending between them is quicker, and keeps fittings from blinking."""
-_FLOW_PIXELS = 256 * 256
-_MISMATCH = 0.06, 0.16
-"""The difference in grey between which a place goes from followed to lost."""
 _LEAST_FOLLOWED = 0.8
 
 
@@ -53,7 +49,7 @@ class Beliefs:
         sides = [self._seen(each) for each in ((index,) if index in (before, after) else (before, after))]
         if len(sides) == 1 or not all(sides):
             return sides[0][1] if len(sides) == 1 and sides[0] else self._believed(picture)
-        grey = _grey(picture)
+        grey = glance(picture)
         (first, trust), (second, other_trust) = (_followed(grey, *side) for side in sides if side)
         if (
             np.maximum(trust, other_trust)[resize(mask, size_of(grey))].sum()
@@ -66,21 +62,12 @@ class Beliefs:
     def _seen(self, index: int) -> tuple[np.ndarray, Belief] | None:
         if index not in self._recent:
             crop = self._crop_of(index)
-            seen = None if crop is None else (_grey(crop), self._believed(crop))
+            seen = None if crop is None else (glance(crop), self._believed(crop))
             self._recent = dict(list(self._recent.items())[-1:]) | {index: seen}
         return self._recent[index]
 
 
-def _grey(picture: Picture) -> np.ndarray:
-    return to_frame(
-        luminance(resize(picture, scaled(size_of(picture), min(1, (3 * _FLOW_PIXELS / picture.size) ** 0.5))))
-    )
-
-
 def _followed(grey: np.ndarray, other: np.ndarray, belief: Belief) -> tuple[Belief, np.ndarray]:
     """Another frame's belief where its parts are in this one, and how far they were found."""
-    size = size_of(grey)
-    other = resize(other, size)
-    places = pixel_grid(size) + dense_flow(grey, other)
-    mismatch = blur(cv2.absdiff(sample(other, places), grey).astype(np.float32) / 255, 3)
-    return sample(resize(belief, size, cv2.INTER_CUBIC), places), ramp(mismatch, *_MISMATCH[::-1])
+    followed = Followed.between(grey, other)
+    return followed.brought(resize(belief, size_of(other), cv2.INTER_CUBIC), size_of(grey)), followed.trust

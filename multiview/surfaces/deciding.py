@@ -1,13 +1,14 @@
 """What is decided once about a subject: how its look is laid, what its material is, and what light it is in."""
 
-from dataclasses import astuple, dataclass, replace
+import json
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from editors.base import Look, Mask, Picture, Reference, Sample
 from editors.light.illumination import illumination
 from editors.light.linear import to_linear, to_srgb
-from editors.light.paintwork import Paintwork
 from editors.material.judging import Material
 from editors.material.sample import swatch_sample, thing_sample
 from editors.patch.transfer import choose_transfer
@@ -61,14 +62,13 @@ def decide(views: Views, index: int, mask: Mask, subject: Subject, look: Look, r
 
     def judge() -> Arrays:
         material = Material.of(picture, inside, believed(picture, views.fingerprint, run), keep_parts)
-        return {"old": np.hstack(astuple(material.old)), "has_fittings": np.array(material.has_fittings)}
+        return {"json": np.array(json.dumps(asdict(material)))}
 
     with run.stage("material"):
         stored = run.store.shelf("material", picture, inside, keep_parts, stage_key("material", run)).fetch(
             "old", judge
         )
-    red, green, blue, *rest = stored["old"].tolist()
-    material = Material(Paintwork((red, green, blue), *rest), bool(stored["has_fittings"]))
+    material = TypeAdapter(Material).validate_json(stored["json"].item())
     return look, Surface(material, illumination(views.frame(index)))
 
 

@@ -1,5 +1,6 @@
 """Paint becomes a picture: it is lit by the view, and left off the subject's fittings."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +17,10 @@ from multiview.running.run import Run
 from multiview.settings import Subject
 from multiview.surfaces.beliefs import Beliefs, believed
 from multiview.surfaces.deciding import Surface
+from multiview.surfaces.steadying import Steadier
 
+_MATTE_MEMORY, _LIGHT_MEMORY = 0.6, 0.85
+"""Earlier frames' share. Shading needs them only where it must be told from a pattern."""
 _CALM = 0.55
 """The share of the paint's detail that is taken out beside a feature."""
 
@@ -26,6 +30,7 @@ class Lighting:
         self.surface, self._look, self._subject, self._run = surface, look, subject, run
         self._views = views
         self._beliefs: Beliefs | None = None
+        self._steadier = Steadier()
 
     def follow(self, masks: Masks, anchor: int) -> None:
         """From here on the views are frames of a clip, each much like the next."""
@@ -45,6 +50,8 @@ class Lighting:
     ) -> tuple[Picture, Matte]:
         """The picture, and how much of each pixel is the material that takes it."""
         material, matte = self.surface.material, np.ones(mask.shape, np.float32)
+        if self._beliefs:
+            self._steadier.turn_to(index, source)
         if material.has_fittings:
             belief = (
                 self._beliefs.at(index, source, mask)
@@ -52,8 +59,14 @@ class Lighting:
                 else believed(source, self._views.fingerprint, self._run)
             )
             matte = material.matte(source, mask, belief)
+            if self._beliefs:
+                matte = ramp(self._steadier.steadied("matte", matte, _MATTE_MEMORY), 0.1, 0.9)
         painted = mask & (matte > 0.5)
         light = self._light(source, mask, painted if painted.any() else mask)
+        if self._beliefs and material.old.has_pattern:
+            light = replace(
+                light, shading=self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
+            )
         if self._look.transfer == "colour":
             paint = np.reshape(np.float32(self._look.colour), (1, 1, 3))
         else:

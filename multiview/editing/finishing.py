@@ -22,7 +22,9 @@ _KEPT_SOFTNESS = 0.7
 
 
 class Finisher:
-    def __init__(self, views: Views, subject: Subject, lighting: Lighting | None, kept: Kept, opacity: float, run: Run) -> None:
+    def __init__(
+        self, views: Views, subject: Subject, lighting: Lighting | None, kept: Kept, opacity: float, run: Run
+    ) -> None:
         """With `lighting`, the colours are paint. Otherwise they bring their own light."""
         self._views, self._subject, self._lighting, self._kept, self._opacity = views, subject, lighting, kept, opacity
         self._coverages = Coverages(views, subject, run)
@@ -32,7 +34,9 @@ class Finisher:
         layer = edit.layer
         if layer is None or not layer.alpha.any():
             return ViewEdit(None, edit.mask)
-        layer = replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer, edit.mask)
+        layer = (
+            replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer, edit.mask)
+        )
         if (kept := self._kept.mask(index)) is not None:
             inside = resize(kept[layer.box.slices], size_of(layer.alpha))
             cover = np.maximum(blur(grow(inside, 1).astype(np.float32), _KEPT_SOFTNESS), inside)

@@ -32,7 +32,9 @@ class Continuity:
         if size_of(frame) != size_of(self._frame):
             return np.zeros((SIDE, SIDE), np.float32)
         now, before = (resize(each[window.slices], (SIDE, SIDE)) for each in (frame, self._frame))
-        places = pixel_grid((SIDE, SIDE)) + dense_flow(*(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (now, before)))
+        places = pixel_grid((SIDE, SIDE)) + dense_flow(
+            *(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (now, before))
+        )
         # An edge differs much from itself when it is half a pixel off.
         edges = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, None) // 6
         red, green, blue = cv2.split(cv2.subtract(cv2.absdiff(now, sample(before, places)), edges))

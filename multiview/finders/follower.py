@@ -73,7 +73,9 @@ class Follower:
             # In the whole frame the subject is small, and is easily taken for a look-alike. So widen by steps, and
             # hold to what the closer look made out.
             self._continuity = self._continuity if found.is_empty else Continuity.sure(frame, window, mask)
-            window = whole if found.is_empty else window.union(found.padded(max(window.size) // 3 + 2)).intersection(whole)
+            window = (
+                whole if found.is_empty else window.union(found.padded(max(window.size) // 3 + 2)).intersection(whole)
+            )
             mask, continuity = self._look(frame, window)
         self._continuity = continuity
         self._aim_at(mask)

@@ -43,7 +43,9 @@ class Passers:
             window = box.padded(max(_SEARCH, max(box.size) // 8)).clipped(size_of(mask))
             size = scaled(window.size, min(1, _LONGEST_SIDE / max(window.size)))
             views = [each for each in ((frame, mask), *reversed(self._recent)) if each[1].shape == mask.shape]
-            now, *earlier = ((resize(seen[window.slices], size), resize(own[window.slices], size)) for seen, own in views)
+            now, *earlier = (
+                (resize(seen[window.slices], size), resize(own[window.slices], size)) for seen, own in views
+            )
             if (found := self._found(*now, earlier)).any():
                 mask = mask & ~reframe(resize(found, window.size), window, Box(0, 0, *size_of(mask)))
         self._recent.append((frame, mask))
@@ -53,7 +55,9 @@ class Passers:
         self._recent.clear()
 
     def _found(self, picture: Frame, mask: Mask, earlier: Sequence[tuple[Frame, Mask]]) -> Mask:
-        foreign = cv2.morphologyEx((self._is_foreign[_bins(picture)] & mask).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+        foreign = cv2.morphologyEx(
+            (self._is_foreign[_bins(picture)] & mask).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)
+        )
         _, labels, stats, _ = cv2.connectedComponentsWithStats(foreign)
         areas, found = stats[:, cv2.CC_STAT_AREA], np.zeros_like(mask)
         fitting = 1 + np.flatnonzero((areas[1:] >= _AREA[0]) & (areas[1:] <= _AREA[1] * np.count_nonzero(mask)))
@@ -79,7 +83,6 @@ def _was_outside(thing: Mask, box: Box, colour: np.ndarray, mask: Mask, before: 
         return False
     was = Box(around.x0 + x, around.y0 + y, around.x0 + x + box.size[0], around.y0 + y + box.size[1])
     parallax = np.subtract(box[:2], was[:2]) - (_centre(mask) - _centre(mask_before))
-    if mask_before[was.slices][thing].mean() < 0.5:print("  ",box[:2],thing.sum(),round(score,2),mask_before[was.slices][thing].mean().round(2),np.hypot(*parallax).round(),np.linalg.norm(np.median(before[was.slices][thing],0)-colour).round())
     return bool(mask_before[was.slices][thing].mean() < 0.2 and np.hypot(*parallax) >= _LEAST_PARALLAX)
 
 

@@ -1,4 +1,4 @@
-"""Corrections by clicks. Each one's part is followed on its own, both ways, and added to the subject or taken from it."""
+"""Corrections by clicks. Each one's part is followed on its own, both ways, and added or taken away."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

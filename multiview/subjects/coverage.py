@@ -11,7 +11,7 @@ from multiview.running.run import Run
 from multiview.settings import Subject
 
 _UNCHANGED = 0.99
-"""The least overlap of an edited region with the user's. A correction or an editor may have given it another outline."""
+"""The least overlap of an edited region with the user's. A correction or an editor may have changed its outline."""
 
 
 class Coverages:

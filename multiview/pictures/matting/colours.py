@@ -12,14 +12,16 @@ from editors.pixels.filters import ramp
 from multiview.pictures.matting.band import Pixels, dot
 from multiview.pictures.matting.sides import Side, squared
 
-_NOISE = 0.012
+_NOISE = 0.007
 """Of a channel, in a compressed picture."""
 _SHADING = 0.12, 0.05
 """How much brighter or darker the subject and the background may be at the edge than where they were sampled."""
 _DRIFT = 0.035
 """How much their colours may differ there besides. Less contrast than a few times this says nothing."""
-_ROUNDING, _MISFIT, _STRAY = 0.014, 0.0005, 0.004
-"""Variance added to each channel: as a share of all of it, of the squared contrast, and of the subject's part in that."""
+_CROWDED = 3.0
+"""What the variance of a background's hue counts for. Many things are no one Gaussian, and one may be a look-alike."""
+_ROUNDING, _MISFIT, _STRAY = 0.006, 0.0005, 0.002
+"""Variance added to each channel: shares of all of it, of the squared contrast, and of the subject's part in that."""
 _FOREIGN = 50.0, 12.0
 """The squared Mahalanobis distance from every mix at which a colour is something else, and at which it is a mix."""
 
@@ -35,17 +37,20 @@ def read(seen: np.ndarray, front: Side, back: Side, pixels: Pixels, guess: np.nd
     ahead, behind = front.mean(pixels), back.mean(pixels)
     whole, part = ahead - behind, seen - behind
     contrast = dot(whole, whole)
-    rough = np.clip((dot(whole, part) + 0.01 * guess) / (contrast + 0.01), 0.15, 0.85)
+    # The spread is that of the expected mix. By that of the seen one, a dark patch would prove itself a dark subject.
+    rough = np.clip(guess, 0.1, 0.9)
     own, other = rough * rough, (1 - rough) ** 2
     fore, hind = own * squared(ahead), other * squared(behind)
-    spread = own * front.squares(pixels) - fore + other * back.squares(pixels) - hind
+    clutter = back.squares(pixels) - squared(behind)
+    spread = own * front.squares(pixels) - fore + other * clutter
     spread[:3] += _NOISE**2 + _ROUNDING * np.abs(spread[:3].sum(0)) + (_MISFIT + _STRAY * own) * contrast
     inverse = _inverted(spread + _SHADING[0] ** 2 * fore + _SHADING[1] ** 2 * hind)
     direction = _times(inverse, whole)
     precision = np.maximum(dot(direction, whole), 1e-6)
     share = np.clip(dot(direction, part) / precision, 0, 1)
     rest = part - share * whole
-    variance = 1 / precision + _DRIFT**2 / (contrast + 1e-6)
+    hues = clutter[:3].sum(0) - dot(behind, _times(clutter, behind)) / (dot(behind, behind) + 1e-6)
+    variance = 1 / precision + (_DRIFT**2 + _CROWDED * np.maximum(hues, 0)) / (contrast + 1e-6)
     return Reading(share, variance, ramp(dot(rest, _times(inverse, rest)), *_FOREIGN))
 
 

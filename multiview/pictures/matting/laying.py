@@ -11,7 +11,7 @@ from multiview.pictures.matting.shares import shares_of
 from multiview.pictures.matting.sides import Samples
 
 _COVER = 4
-"""A layer can only take a colour out of a pixel by covering it, so a mixed pixel's alpha is this many times its share."""
+"""A layer can only take a colour out of a pixel by covering it, so alpha is this many times the subject's share."""
 _FAINT = 0.004
 _HAIR_VARIANCE = 0.15
 """Stray hairs are lit unlike the coat, so before a smooth background, whatever is unexplained is theirs."""
@@ -40,7 +40,7 @@ def matted(
         old, back, near = shares.front.mean(pixels), shares.back.mean(pixels), paint.mean(pixels)
         new = near + ramp(share, 0.4, 0.95) * ramp(depth, -3, -1) * (pixels.of(colour) - near)
         behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
-        spill = _spill(behind, old, back) * ramp(-depth, shares.reach, shares.reach / 2) * (coverage is None)
+        spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth, shares.reach, 0.6 * shares.reach) * (coverage is None)
         behind += spill * (near - old)
         # Where a feather fades the edit out over the subject, it is the old subject that shows through.
         kept = np.maximum(share - wanted, 0) * (1 if coverage is None else ramp(share - wanted, 0.1, 0.4))
@@ -54,15 +54,22 @@ def matted(
 
 def _behind(seen: np.ndarray, share: np.ndarray, old: np.ndarray, back: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """What the subject partly hides. It gets its least-squares part of what the mix of the means leaves unexplained."""
-    rest = 1 - share
-    variance = np.maximum(variance, 1e-4)
-    return back + rest * variance / (share * share * _HAIR_VARIANCE + rest * rest * variance) * (seen - back - share * (old - back))
+    rest, whole, variance = 1 - share, old - back, np.maximum(variance, 1e-4)
+    unexplained = seen - back - share * whole
+    # If the share is too high, taking it out would leave a line of the opposite colour.
+    unexplained -= ramp(share, 0.03, 0.3) * np.minimum(dot(unexplained, whole), 0) / (dot(whole, whole) + 1e-4) * whole
+    return back + rest * variance / (share * share * _HAIR_VARIANCE + rest * rest * variance) * unexplained
 
 
 def _spill(behind: np.ndarray, old: np.ndarray, back: np.ndarray) -> np.ndarray:
-    """How much of the old hue is still there. A codec smears colour farther than brightness, and so does bounced light."""
+    """How much of the old hue is still there. A codec smears colour farther than brightness."""
     whole, part = (each - (each[0] + each[1] + each[2]) / 3 for each in (old - back, behind - back))
     contrast = np.sqrt(dot(whole, whole)) + 1e-6
     along = dot(part, whole) / contrast
     same_hue = ramp(along / (np.sqrt(dot(part, part)) + 1e-6), 0.75, 0.92)
-    return np.clip(along / contrast, 0, 1) * ramp(along, 0.01, 0.03) * ramp(contrast, 0.05, 0.12) * same_hue
+    # All of the hue is no spill, but another thing of that colour.
+    share = np.maximum(along / contrast, 0) * ramp(along / contrast, 0.7, 0.3)
+    # Nor may taking it out go far past what the pixel has of the old colour as a whole.
+    whole, part = old - back, behind - back
+    share = np.minimum(share, np.maximum(dot(part, whole) / (dot(whole, whole) + 1e-6), 0) + 0.1)
+    return share * ramp(along, 0.01, 0.03) * ramp(contrast, 0.05, 0.12) * same_hue

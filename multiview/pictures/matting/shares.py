@@ -19,19 +19,23 @@ _MASK_SOFTNESS = 0.9
 """In pixels: that of an edge about which the picture says nothing."""
 _INWARD = 0.6
 """The share of the reach that applies inside the mask."""
-_BROADLY, _LOCALLY = 18.0, 5.1
+_THIN, _GAP = 3e-3, 2e-4
+"""What samples near the edge count for, inside and outside. A thin leg, or the gap beside it, has no others."""
+_BROADLY, _LOCALLY = 22.0, 7.0
 """In pixels, along how much of the outline its softness is judged, and its place and hardness."""
 _PROOF = 1.3, 3.5
 """In standard deviations, how far a reading must be from what is expected, to overrule it."""
 _LEGIBLE = 0.42, 0.22
 """The standard deviation of a share at which colour says nothing, and enough."""
-_STEEP, _STRAIGHT = (0.12, 0.22), (0.7, 0.9)
+_STEEP, _STRAIGHT = (0.1, 0.2), (0.7, 0.9)
 """A hard edge's squared slope, summed across it, and how nearly its slopes all point one way, as hair's do not."""
 _HARD_WIDTH = 0.35
 """Widths are the scale of a logistic step, in pixels."""
-_WIDENED, _OWN_WIDTH = 2.4, 0.7
+_SOFT = 0.6, 1.0
+"""The first guess's width at which nothing is looked for away from the outline, and at which all is."""
+_WIDENED, _OWN_WIDTH = 1.6, 0.4
 """The first guess is drawn toward the mask, and so finds a soft edge too narrow and a sharp one too wide."""
-_DOUBT_OF_THE_MASK, _DOUBT_OF_THE_STEP, _DOUBT_OF_STRANDS = 0.2, 0.07, 5.0
+_DOUBT_OF_THE_MASK, _DOUBT_OF_THE_STEP, _DOUBT_OF_STRANDS = 0.2, 0.18, 3.5
 """The variances of what is expected, at the outline. Like the widths, they were fitted on `benchmarks.mattes`."""
 _LEVELS = np.arange(256, dtype=np.float32)
 _WITHOUT_NOISE = 1 - (1 - _LEVELS / 255 * ramp(_LEVELS, 4, 16)) * ramp(255 - _LEVELS, 5, 20)
@@ -43,6 +47,8 @@ class Shares:
     alpha: Matte
     front: Side
     back: Side
+    far: Side
+    """The background beyond the reach, which has none of the subject's hue."""
     depth: Matte
     """From the mask's outline; negative outside."""
     reach: float
@@ -52,15 +58,15 @@ def shares_of(source: Picture, mask: Mask) -> Shares:
     """A first guess samples both sides beyond all hair and blur. It shows how soft the edge is, for a closer second."""
     edge, samples = _Edge(source, mask), Samples(source)
     deep, reach, slack = samples.taken(edge.depth), edge.reach, edge.slack
-    front = samples.side(deep > _INWARD * reach, deep > slack, deep > 1, deep > 0)
-    back = samples.side(deep < -reach, deep < -slack, deep < 0)
-    alpha, legible = edge.first_guess(front, back)
+    front = samples.side(deep > _INWARD * reach, deep > slack, deep > 1, deep > 0, second=_THIN)
+    far = samples.side(deep < -reach, deep < -slack, deep < 0, second=_GAP)
+    alpha, legible = edge.first_guess(front, far)
 
-    found, softness = samples.taken(blur(alpha, 1.0)), edge.across(alpha * (1 - alpha), _BROADLY)
-    clear = np.clip(7 * samples.taken(softness), slack, reach)
-    front = samples.side((found > 0.97) & (deep > _INWARD * clear), (found > 0.8) & (deep > 1), deep > 0)
-    back = samples.side((found < 0.02) & (deep < -clear), deep < -slack, deep < 0)
-    return Shares(edge.second_guess(front, back, alpha, legible, softness), front, back, edge.depth, reach)
+    found, softness = samples.taken(blur(alpha, 1.0)), edge.softness(alpha)
+    clear = np.clip(10 * samples.taken(softness), slack, reach)
+    front = samples.side((found > 0.97) & (deep > _INWARD * clear), (found > 0.8) & (deep > 1), deep > 0, second=_THIN)
+    back = samples.side((found < 0.02) & (deep < -clear), deep < -slack, deep < 0, second=_GAP)
+    return Shares(edge.second_guess(front, back, alpha, legible, softness), front, back, far, edge.depth, reach)
 
 
 class _Edge:
@@ -74,7 +80,7 @@ class _Edge:
         self._band = list(runs((self.depth > -self.reach) & (self.depth < _INWARD * self.reach)))
         soft = blur(grey := luminance(source), 1.0)
         self._change = soft - blur(soft, 1.5)
-        self._detail = 0.7 * (grey - soft) / (blur(self._change**2, 1.5) + 3e-4)
+        self._detail = 0.5 * (grey - soft) / (blur(self._change**2, 1.5) + 3e-4)
         # Across a blurred step, p (1 - p) sums to its sigma over the root of pi.
         outline = self._masked * (1 - self._masked) * np.float32(np.sqrt(np.pi) / _MASK_SOFTNESS)
         self._lengths = {sigma: blur(outline, sigma) + 1e-5 for sigma in (_BROADLY, _LOCALLY)}
@@ -83,17 +89,26 @@ class _Edge:
         """The values summed across the outline, and averaged along it."""
         return blur(values, sigma) / self._lengths[sigma]
 
+    def softness(self, alpha: Matte) -> Matte:
+        """A soft edge is so on both sides of the outline. On one alone, it is a pale rim or a look-alike."""
+        mixed = alpha * (1 - alpha)
+        both, inside = self.across(mixed, _BROADLY), self.across(mixed * self._masked, _BROADLY)
+        return np.minimum(both, 3 * np.minimum(inside, both - inside))
+
     def first_guess(self, front: Side, back: Side) -> tuple[Matte, Matte]:
         """The shares, and how far colour can be gone by about each place."""
         readings = [read(each.of(self._source), front, back, each, each.of(self._masked)) for each in self._band]
         legible, near = np.zeros_like(self._masked), np.abs(self.depth) < self.reach / 2
         for pixels, reading in zip(self._band, readings, strict=True):
             pixels.put(legible, pixels.of(near) * reading.fit * ramp(np.sqrt(reading.variance), *_LEGIBLE))
-        legible = blur(legible, _BROADLY) / (blur(near.astype(np.float32), _BROADLY) + 1e-6)
+        counted = near.astype(np.float32)
+        legible = np.minimum(*(blur(legible, each) / (blur(counted, each) + 1e-6) for each in (_BROADLY, _LOCALLY)))
         alpha = self._masked.copy()
         for pixels, reading in zip(self._band, readings, strict=True):
             plain = _plain(legible, pixels)
-            doubt = _DOUBT_OF_THE_MASK * np.exp(-0.5 * (pixels.of(self.depth) / (self.slack * (0.7 + 2.5 * plain))) ** 2)
+            doubt = _DOUBT_OF_THE_MASK * np.exp(
+                -0.5 * (pixels.of(self.depth) / (self.slack * (0.7 + 2.5 * plain))) ** 2
+            )
             pixels.put(alpha, self._weighed(pixels, reading, pixels.of(self._masked), doubt, 1 - plain))
         return self._joined(self._sharpened(alpha)), legible
 
@@ -108,14 +123,14 @@ class _Edge:
             hard = ramp(steep, *_STEEP) * ramp(steep / (xx + yy + 1e-6), *_STRAIGHT)
             width = np.clip(_WIDENED * pixels.of(softness) - _OWN_WIDTH, 0.3, (0.6 + plain * plain * self.reach / 3))
             width += hard * (_HARD_WIDTH - width)
-            place = pixels.of(self.depth) + np.clip(0.7 * pixels.of(shifts), -self.slack, self.slack)
+            place = pixels.of(self.depth) + np.clip(0.3 * pixels.of(shifts), -self.slack, self.slack)
             expected = 0.5 + 0.5 * np.tanh(place / (2 * width))
-            reading = read(pixels.of(self._source), front, back, pixels, pixels.of(first))
+            reading = read(pixels.of(self._source), front, back, pixels, expected)
             reading = reading._replace(share=np.clip(0.5 + (1 + hard / 2) * (reading.share - 0.5), 0, 1))
             # Slopes that point every way are strands, which a smooth step does not foresee.
             doubt = _DOUBT_OF_THE_STEP + _DOUBT_OF_STRANDS * np.maximum(xx + yy - steep - 0.04, 0)
             doubt *= expected * (1 - expected)
-            pixels.put(alpha, self._weighed(pixels, reading, expected, doubt, np.maximum(hard, 1 - plain)))
+            pixels.put(alpha, self._weighed(pixels, reading, expected, doubt, np.maximum(hard, 1 - plain * ramp(pixels.of(softness), *_SOFT))))
         return self._joined(self._sharpened(alpha))
 
     def _weighed(
@@ -126,11 +141,12 @@ class _Edge:
         proof = ramp(np.abs(change) / np.sqrt(reading.variance), *_PROOF)
         trust = np.maximum(doubt / (doubt + reading.variance), proof) * reading.fit
         trust *= 1 - confined * ramp(np.abs(depth), self.slack, self.slack + 1.5)
-        fade = ramp(np.maximum(-depth, depth / _INWARD), self.reach, 0.7 * self.reach)
+        # Inside, a pale rim is as likely light on the subject as the background showing through.
+        fade = ramp(-depth, self.reach, 0.7 * self.reach) * ramp(depth / _INWARD, 1.1 * self.reach, 0.4 * self.reach)
         return masked + fade * (expected + trust * change - masked)
 
     def _sharpened(self, alpha: Matte) -> Matte:
-        """Files hold colour at half size, so single hairs show only in brightness. Locally, a share is linear in that."""
+        """Files hold colour at half size, so hairs show only in brightness. Locally, a share is linear in that."""
         return alpha + self._detail * blur(self._change * (alpha - blur(alpha, 1.5)), 1.5)
 
     def _slopes(self, alpha: Matte) -> list[Matte]:

@@ -29,10 +29,10 @@ class Samples:
     def taken(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values[:: self.step, :: self.step])
 
-    def side(self, *choices: Mask) -> "Side":
-        """From the samples that these masks choose. A later mask serves where no earlier one has samples near."""
-        weights: Matte = np.max([each * np.float32(_FARTHER**place) for place, each in enumerate(choices)], 0)
-        weights += np.float32(1e-12)
+    def side(self, *choices: Mask, second: float = _FARTHER) -> "Side":
+        """From the samples that these masks choose. Each mask counts `second` times the one before it."""
+        weights: Matte = np.max([each * np.float32(second**place) for place, each in enumerate(choices)], 0)
+        weights += np.float32(1e-16)
         sums = [_spread_out(_halved(each * cv2.merge([weights] * each.shape[2]))) for each in self._planes]
         return Side(sums, self.step)
 

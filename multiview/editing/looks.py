@@ -1,5 +1,6 @@
 """Reading what a subject should become: its references, their subjects, and its words."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,14 +83,15 @@ def _load(number: int, subject: Subject, scenery: np.ndarray | None, run: Run) -
 
 
 def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Path, run: Run) -> Reference:
-    visible = np.ones(picture.shape[:2], bool) if opaque is None else opaque
-    if hint.box:
-        inside = Box(*(round(edge) for edge in hint.box)).slices
-        if visible[inside].size < _FEWEST_PIXELS:
-            raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
-        if visible[inside].all() and taking.is_swatch(picture[inside], run):
-            return replace(cropped_reference(picture[inside], visible[inside]), white=illumination(picture))
-    return _checked(picture, taking.pointed_out(picture, hint, run) & visible, path)
+    if hint.box and math.prod(Box(*(round(edge) for edge in hint.box)).size) < _FEWEST_PIXELS:
+        raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
+    visible, found = (
+        np.ones(picture.shape[:2], bool) if opaque is None else opaque,
+        taking.pointed_out(picture, hint, run),
+    )
+    if isinstance(found, Box):
+        return replace(_checked(picture[found.slices], visible[found.slices], path), white=illumination(picture))
+    return _checked(picture, found & visible, path)
 
 
 def _scenery_direction(frame: Frame, region: Mask, run: Run) -> np.ndarray:

@@ -10,7 +10,7 @@ from editors.pixels.filters import grow, overlap, resize, scaled, size_of
 from multiview import models
 from multiview.finders import filling
 from multiview.finders.filling import Filling
-from multiview.pictures.geometry import pack_mask, unpack_mask, without_specks
+from multiview.pictures.geometry import Box, pack_mask, unpack_mask, without_specks
 from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
@@ -20,6 +20,11 @@ from multiview.subjects.selection import from_prompt, prominent
 from multiview.surfaces.beliefs import believed
 
 _LONGEST_SIDE = 1536
+_BOXED_THING = 0.3, 0.9
+"""The share of a box that a thing in it covers."""
+_LEVELS = 8
+_FLAT = 4
+"""In 8-bit levels: what JPEG does to one colour."""
 _SURE_FITTING = 0.8
 """The probe has faint doubts about many a weave."""
 _SAME_OUTLINE = 0.8
@@ -32,9 +37,10 @@ def unaided(picture: Picture, run: Run) -> Mask:
 
     def find() -> Mask:
         material = _filling(frame, run)
-        if material is None or not material.cells.all():
+        is_backed = _has_blank_ground(frame)
+        if material is None or is_backed or not material.cells.all():
             thing = prominent(frame, run)
-            if material is None or material.yields_to(thing):
+            if material is None or material.yields_to(thing) or (is_backed and _is_unique(picture, thing)):
                 return thing if thing.mean() > 0.002 else np.ones_like(thing)
         return _without_fittings(frame, _outlined(frame, material, run), run)
 
@@ -52,12 +58,34 @@ def is_swatch(picture: Picture, run: Run) -> bool:
     return bool(_remembered(frame, "swatch", find, run).all())
 
 
-def pointed_out(picture: Picture, hint: Hint, run: Run) -> Mask:
-    """A point on a swatch means the swatch, and not one of its checks."""
-    if not hint.box and is_swatch(picture, run):
-        return unaided(picture, run)
+def pointed_out(picture: Picture, hint: Hint, run: Run) -> Mask | Box:
+    """A thing's mask, or the rectangle that is a swatch. A point on a swatch means all of it, and not one check."""
     with run.stage("select"):
-        return from_prompt(to_frame(picture), hint, run)
+        mask = from_prompt(to_frame(picture), hint, run)
+    box = Box(*(round(edge) for edge in hint.box or (0, 0, *size_of(picture))))
+    least, most = _BOXED_THING if hint.box else (0, _BOXED_THING[1])
+    if (least < mask[box.slices].mean() < most and _is_unique(picture, mask)) or not is_swatch(
+        picture[box.slices], run
+    ):
+        return mask
+    return box if hint.box else unaided(picture, run)
+
+
+def _has_blank_ground(frame: Frame) -> bool:
+    """Whether something lies on one flat colour, as a drawing or a product shot does. That is no material."""
+    border = np.concatenate([frame[0], frame[-1], frame[:, 0], frame[:, -1]])
+    ground = np.median(border, axis=0).astype(np.int16)
+    around, overall = ((np.abs(each - ground).max(-1) <= _FLAT).mean() for each in (border, frame))
+    return bool(around > 0.9 and overall < 0.995)
+
+
+def _is_unique(picture: Picture, mask: Mask) -> bool:
+    """Whether most that has this region's colours is in it. Tokens alone take flat drawings for one material."""
+    frame = _reduced(picture)
+    colours = (frame // (256 // _LEVELS)).astype(np.int32) @ (_LEVELS**2, _LEVELS, 1)
+    own = colours[resize(mask, size_of(frame))]
+    inside, everywhere = (np.bincount(each.ravel(), minlength=_LEVELS**3) for each in (own, colours))
+    return bool(own.size and (inside[own] / everywhere[own]).mean() > 0.5)
 
 
 def _reduced(picture: Picture) -> Frame:

@@ -83,13 +83,13 @@ class Layout:
                 self.undo_reference = gr.Button("Undo click", size="sm")
         self.reference_fault = gr.HTML(elem_id="reference-fault", padding=False)
         with gr.Row():
+            self.picker = gr.ColorPicker("#005AC8", label="Pick", scale=0, min_width=80, elem_id="picker")
+            self.colour = gr.Textbox(label="Or a colour", placeholder="navy", scale=2, min_width=120, elem_id="colour")
             self.edit_prompt = gr.Textbox(
                 label="Or describe the edit", placeholder="a white rabbit", scale=3, min_width=170
             )
-            self.colour = gr.Textbox(label="Or a colour", placeholder="navy", scale=2, min_width=120, elem_id="colour")
-            self.picker = gr.ColorPicker("#005AC8", label="Pick", scale=0, min_width=80, elem_id="picker")
         # A picker can't be empty, so the text beside it is what counts.
-        self.picker.input(_as_text, self.picker, self.colour, show_progress="hidden", trigger_mode="always_last")
+        self.picker.change(_as_text, self.picker, self.colour, show_progress="hidden", trigger_mode="always_last")
 
     def _controls(self, base: Mapping[str, Any]) -> None:
         gr.Markdown("### 3. Preview, then run", elem_id="last-step")

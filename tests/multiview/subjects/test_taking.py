@@ -44,6 +44,14 @@ def test_a_drawn_swatch_is_taken_whole_even_if_pointed_at(tmp_path, picture):
         assert reference.mask.all() and reference.picture.shape == picture.shape
 
 
+@pytest.mark.parametrize("pattern", ["", "striped"])
+@pytest.mark.parametrize(("kind", "radius"), [("circle", 0.3), ("square", 0.15)])
+def test_a_drawn_thing_on_a_plain_ground_is_no_swatch(kind, radius, pattern):
+    shape = Shape(kind, "blue", pattern, radius=radius)
+    found = unaided(draw([shape], GREY, 96, 160).astype(np.float32), new_run())
+    assert overlap(found, shape.cover(96, 160) > 0.5) > 0.8
+
+
 def test_a_point_or_a_box_chooses_between_things_and_a_box_inside_a_material_is_a_swatch(tmp_path):
     shapes = [Shape("circle", "red", x=0.4, radius=0.3), Shape("circle", "blue", x=1.2, radius=0.15)]
     write_png(tmp_path / "shop.png", np.vstack([draw(shapes, GREY, 160, 240), checks()]).astype(np.float32))

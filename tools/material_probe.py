@@ -24,7 +24,7 @@ LABELS = Path(__file__).with_name("material_labels.json")
 HIDDEN, STEPS, BATCH, FOLDS = 64, 1500, 256, 6
 MARGIN = 19
 """Around a subject, as in an edit's crop."""
-FAVOUR = torch.tensor([1, 1, 3, 3, 3, 3, 3, 7, 7, 7])
+FAVOUR = torch.tensor([1, 1, 1, 3, 3, 3, 3, 3, 7, 7, 7])
 """How much more often each of `probe.KINDS` is drawn, since fittings are few and eyes are small."""
 LAID_IN_ORDER = "glass", "wheel", "hardware", "lamp", "strap", "mouth", "nose", "eye"
 

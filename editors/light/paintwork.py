@@ -33,6 +33,8 @@ class Paintwork:
     """Its commonest colour where it is lit, in linear light."""
     shine: float
     """From 0 for fur or cloth to 1 for lacquer."""
+    cloth: float
+    """From 0 to 1. Cloth has prints, where a creature has a face."""
     boldness: float
     """How far its steps in brightness are a pattern, from 0 to 1."""
     other_hues: float = 0.0
@@ -49,15 +51,15 @@ class Paintwork:
     """The logarithm of nearly its brightest shading."""
 
     @classmethod
-    def by_colour(cls, linear: Picture, material: Mask, shine: float) -> "Paintwork":
+    def by_colour(cls, linear: Picture, material: Mask, shine: float, cloth: float = 1.0) -> "Paintwork":
         """All but what takes splitting its light to know, which `split.judged` adds."""
         small, inside = at_working_size(linear, material)
         steps = np.quantile(masked_blur(paint_edges(small)[1], inside, EXTENT / 10)[inside], 0.35)
         boldness = float(ramp(steps - _REFLECTED_STEPS * shine, *_BOLD)) * (1 - _gleams(brightness(small[inside])))
         red, green, blue = _commonest(small[inside], shine).tolist()
-        old = cls((red, green, blue), shine, boldness)
+        old = cls((red, green, blue), shine, cloth, boldness)
         other, vivid = (float(test(small[inside]).mean()) for test in (old.is_other_hue, old.is_vivid_print))
-        old = cls(old.colour, shine, boldness, other, vivid)
+        old = cls(old.colour, shine, cloth, boldness, other, vivid)
         return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property
@@ -68,7 +70,7 @@ class Paintwork:
     @property
     def sparseness(self) -> float:
         """How far its other colours are a print on a plain ground, from 0 to 1."""
-        return float(ramp(np.float32(self.other_hues), *_SPARSE)) * (1 - self.shine)
+        return float(ramp(np.float32(self.other_hues), *_SPARSE)) * self.cloth * (1 - self.shine)
 
     @property
     def marked(self) -> float:
@@ -104,22 +106,23 @@ class Paintwork:
         same = ramp(across / np.maximum(along, 1e-3), 0.36, 0.2) * ramp(along / strength, 0.35, 0.6)
         return ramp(np.float32(strength + 0.35 * self.shine), 0.6, 0.7) * same * ramp(strongest(linear), 0.01, 0.03)
 
-    def markings(self, linear: Picture) -> Matte:
+    def markings(self, linear: Picture, inside: Mask) -> Matte:
         """The logarithm of each pixel's paint over the usual. It goes by colour alone, so every view agrees on it."""
         if not self.palette:
             return np.zeros(linear.shape[:2], np.float32)
         palette = np.array(self.palette, np.float32)
         colours, levels = palette[:, :-1], palette[:, -1]
-        nearness = (self._marking(linear) @ colours.T - (colours * colours).sum(-1) / 2) / _SAME_HUE**2
+        nearness = (self._marking(linear, linear[inside]) @ colours.T - (colours * colours).sum(-1) / 2) / _SAME_HUE**2
         return self.marked * softmax(nearness, axis=-1) @ levels
 
-    def _marking(self, linear: np.ndarray) -> np.ndarray:
-        """Hue and, as far as the pattern is bold, brightness."""
-        return np.concatenate([_hues(linear), (0.04 + 0.12 * self.boldness) * _logs(linear)[..., None]], axis=-1)
+    def _marking(self, linear: np.ndarray, every: np.ndarray) -> np.ndarray:
+        """Hue and, as far as the pattern is bold, brightness beside that of `every` colour: a fade is no marking."""
+        relative = _logs(linear) - _logs(every).mean()
+        return np.concatenate([_hues(linear), (0.04 + 0.12 * self.boldness) * relative[..., None]], axis=-1)
 
     def _palette_of(self, colours: np.ndarray) -> tuple[tuple[float, ...], ...]:
         colours = colours[:: len(colours) // 4000 + 1]
-        described, logs = self._marking(colours), _logs(colours)
+        described, logs = self._marking(colours, colours), _logs(colours)
         centres = kmeans(described, min(_MARKINGS, len(described)), iter=3, rng=0)[0]
         nearest = vq(described, centres)[0]
         levels = np.bincount(nearest, logs - logs.mean(), len(centres)) / np.maximum(np.bincount(nearest), 1)

@@ -82,6 +82,12 @@ class Light:
         grain = np.clip(fine[..., 0], -_SEAM * own, _SEAM * own)
         return Light(self.shading - gone * grain, self.gloss * (1 - gone / 2), self.peak)
 
+    def with_lines_of(self, picture: Picture, material: Mask, where: Matte) -> "Light":
+        """A face is known by its own lines, so there none of them is taken for pattern or for grain."""
+        both = cv2.merge([self.shading, np.log(brightness(to_linear(picture)) + 10 * FLARE)])
+        own, seen = cv2.split(both - masked_blur(both, material, np.sqrt(np.count_nonzero(material)) / 22))
+        return replace(self, shading=self.shading + where * (np.clip(1.25 * seen, -1.5, 0.4) - own))
+
     def broadly(self, material: Mask) -> "Light":
         """For a surface whose print can't be told from its light, such as a label."""
         shading = 0.5 * masked_blur(self.shading, material, np.sqrt(np.count_nonzero(material)) / 8)
@@ -103,9 +109,9 @@ class Light:
         return to_srgb(lit - over + (1 - _SHOULDER) * np.tanh(over / (1 - _SHOULDER)))
 
 
-def judged(picture: Picture, material: Mask, shine: float) -> Paintwork:
+def judged(picture: Picture, material: Mask, shine: float, cloth: float = 1.0) -> Paintwork:
     linear = to_linear(picture)
-    old = Paintwork.by_colour(linear, material, shine)
+    old = Paintwork.by_colour(linear, material, shine, cloth)
     old = replace(old, level=float(np.quantile(_separated(linear, material, old)[0][material], _LIT)))
     shading = Light.of(picture, material, old).shading
     form = (shading - masked_blur(shading, material, np.sqrt(np.count_nonzero(material)) / 8))[core(material, 2)]
@@ -155,9 +161,9 @@ def _without_pattern(logs: Matte, linear: Picture, material: Mask, old: Paintwor
     by_hue, by_brightness = paint_edges(small)
     other = old.variety * old.is_other_hue(blur(small, 0.7))
     # Under a print on a plain ground, the light is known from around it.
-    printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 20), 0.03, 0.15))
+    printed = old.sparseness * np.maximum(other, ramp(blur(other, EXTENT / 16), 0.03, 0.12))
     printed = np.maximum(printed, old.shine * (1 - old.variety) * old.is_vivid_print(small))
-    markings = old.markings(small)
+    markings = old.markings(small, inside)
     # In a bold pattern, thin lines are writing or stripes too.
     by_brightness = np.maximum(by_brightness, ramp(np.abs(markings - cv2.medianBlur(markings, 5)), 0.3, 0.7))
     edges = widened(np.maximum(np.maximum(widened(other) * by_hue, old.boldness * by_brightness), printed))

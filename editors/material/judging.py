@@ -9,7 +9,7 @@ from editors.light.linear import to_linear
 from editors.light.paintwork import Paintwork
 from editors.light.split import judged
 from editors.material.outline import fittings
-from editors.material.probe import GLOSSY, MATT, Belief, unpainted
+from editors.material.probe import CLOTH, COAT, GLOSSY, Belief, unpainted
 from editors.pixels.filters import ramp, resize, size_of
 
 _LEAST_MATERIAL = 0.12
@@ -25,14 +25,15 @@ class Material:
     @classmethod
     def of(cls, picture: Picture, mask: Mask, belief: Belief, keep_parts: bool = True) -> "Material":
         shares = np.einsum("yx,yxk->k", resize(mask.astype(np.float32), size_of(belief)), belief)
-        shine = float(ramp(shares[GLOSSY] / (shares[MATT] + shares[GLOSSY] + 1e-6), 0.25, 0.55))
-        if keep_parts and shares[MATT] + shares[GLOSSY] >= _LEAST_MATERIAL * shares.sum():
+        material = shares[COAT] + shares[CLOTH] + shares[GLOSSY] + 1e-6
+        shine, cloth = (float(ramp(shares[kind] / material, 0.25, 0.55)) for kind in (GLOSSY, CLOTH))
+        if keep_parts and material >= _LEAST_MATERIAL * shares.sum():
             rough = mask & (resize(unpainted(belief), size_of(mask)) < 0.5)
-            first = Paintwork.by_colour(to_linear(picture), rough if rough.any() else mask, shine)
+            first = Paintwork.by_colour(to_linear(picture), rough if rough.any() else mask, shine, cloth)
             found = mask & (fittings(picture, mask, belief, first) < 0.5)
             if np.count_nonzero(found) >= _LEAST_MATERIAL * np.count_nonzero(mask):
-                return cls(judged(picture, found, shine), True)
-        return cls(judged(picture, mask, shine), False)
+                return cls(judged(picture, found, shine, cloth), True)
+        return cls(judged(picture, mask, shine, cloth), False)
 
     def matte(self, picture: Picture, mask: Mask, belief: Belief) -> Matte:
         """How much of each pixel is this material, continued past the mask."""

@@ -8,7 +8,7 @@ from editors.light.linear import brightness, to_linear, to_srgb, typical
 from editors.light.split import Light
 from editors.material.judging import Material
 from editors.material.outline import strays
-from editors.material.probe import FEATURE, Belief
+from editors.material.probe import Belief, faces
 from editors.pixels.filters import blur, core, fill, grow, luminance, masked_blur, resize, scaled, size_of
 
 _LIGHT_REMOVED = 0.6, 0.9
@@ -39,7 +39,10 @@ def thing_sample(reference: Reference, belief: Belief, keep_parts: bool) -> Samp
     picture, whole = reference.picture, reference.mask
     material = Material.of(picture, whole, belief, keep_parts)
     old, extent = material.old, np.sqrt(np.count_nonzero(whole))
-    rest = whole & ~grow(material.matte(picture, whole, belief) < 0.5, extent / 60)
+    unwanted = material.matte(picture, whole, belief) < 0.5
+    if keep_parts and old.shine < 0.5:
+        unwanted |= faces(belief, whole) > 0.4
+    rest = whole & ~grow(unwanted, extent / 60)
     own = rest & ~grow(strays(picture, whole), 1)
     rest = own if np.count_nonzero(own) > 0.6 * np.count_nonzero(rest) else rest
     mask = core(rest if rest.any() else whole, max(1.5, extent / 120))
@@ -61,7 +64,7 @@ def thing_sample(reference: Reference, belief: Belief, keep_parts: bool) -> Samp
         richest = np.array(old.colour, np.float32)
         colour *= min(1, _LIT_OVER_LOWER * brightness(lower / np.sqrt(reference.white)) / (brightness(colour) + 1e-6))
         colour = np.sqrt(colour * richest * brightness(colour) / (brightness(richest) + 1e-6))
-    elif is_even and belief[resize(whole, size_of(belief))][:, FEATURE].max(initial=0) < 0.5:
+    elif is_even and old.cloth > 0.5:
         # Cloth of one hue has no markings, as a creature has, so all that changes broadly on it is light.
         paint *= colour / (masked_blur(paint, mask, extent / 45) + 1e-3)
     is_plain = _is_blank(picture, mask) or (is_even and old.shine > 0.5 and _grain(picture, mask) < _SMOOTH)

@@ -29,7 +29,7 @@ def believed(picture: Picture, owner: object, run: Run) -> Belief:
         tokens = models.dino(run).tokens(picture, probe.TOKENS)
         if not probe.reads(tokens.shape[-1]):
             tokens = models.dino(run, probe.FEATURES).tokens(picture, probe.TOKENS)
-        return {"belief": probe.believe(tokens)}
+        return {"belief": probe.without_printed_faces(probe.believe(tokens))}
 
     with run.stage("material"):
         return run.store.shelf("material", owner, stage_key("material", run)).fetch(digest(picture)[:32], ask)["belief"]

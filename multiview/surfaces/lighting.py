@@ -8,6 +8,7 @@ import numpy as np
 from editors.base import Look, Mask, Matte, Picture
 from editors.light.lens import in_focus_of
 from editors.light.split import Light
+from editors.material.probe import faces
 from editors.patch.pieces.chart import folded, ironed
 from editors.patch.pieces.repeat import Tile, largest_patch
 from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
@@ -21,8 +22,8 @@ from multiview.surfaces.steadying import Steadier
 
 _MATTE_MEMORY, _LIGHT_MEMORY = 0.6, 0.85
 """Earlier frames' share. Shading needs them only where it must be told from a pattern."""
-_CALM = 0.55
-"""The share of the paint's detail that is taken out beside a feature."""
+_CALM, _OWN_LINES = 0.6, 0.8
+"""On a face: the share of the paint's detail that is taken out, and of the subject's that is put back."""
 
 
 class Lighting:
@@ -49,38 +50,55 @@ class Lighting:
         self, index: int, source: Picture, mask: Mask, paint: Picture, exposure: float = 0
     ) -> tuple[Picture, Matte]:
         """The picture, and how much of each pixel is the material that takes it."""
-        material, matte = self.surface.material, np.ones(mask.shape, np.float32)
         if self._beliefs:
             self._steadier.turn_to(index, source)
-        if material.has_fittings:
-            belief = (
-                self._beliefs.at(index, source, mask)
-                if self._beliefs
-                else believed(source, self._views.fingerprint, self._run)
-            )
-            matte = material.matte(source, mask, belief)
-            if self._beliefs:
-                matte = ramp(self._steadier.steadied("matte", matte, _MATTE_MEMORY), 0.1, 0.9)
-        painted = mask & (matte > 0.5)
-        light = self._light(source, mask, painted if painted.any() else mask)
-        if self._beliefs and material.old.has_pattern:
-            light = replace(
-                light, shading=self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
-            )
-        if self._look.transfer == "colour":
-            paint = np.reshape(np.float32(self._look.colour), (1, 1, 3))
-        else:
-            paint = resize(paint, size_of(mask))
-            if self._look.transfer == "tile":
-                chart = np.ascontiguousarray(paint[..., :2])
-                paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
-            elif material.has_fittings and not material.old.shine:
-                paint = _calmed(paint, mask, matte)
-            # Sharp resampling overshoots.
-            paint = in_focus_of(source, np.clip(paint, 0, 1), mask)
-            light = light.under(paint, mask) if self._look.transfer == "parts" else light
+        matte, face = self._material(index, source, mask)
+        material = mask & (matte > 0.5)
+        material = material if material.any() else mask
+        light = self._light(source, mask, material)
+        if self._beliefs and self.surface.material.old.has_pattern:
+            steady = self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
+            light = replace(light, shading=steady)
+        paint = self._developed(paint, source, mask, light, face)
+        if self._look.transfer == "parts":
+            light = light.under(paint, mask)
+        if face is not None:
+            light = light.with_lines_of(source, material, _OWN_LINES * face)
         white = self.surface.white * np.float32(2**exposure)
         return light.on(paint, white, self._run.settings.patch.shading), matte
+
+    def _material(self, index: int, source: Picture, mask: Mask) -> tuple[Matte, Matte | None]:
+        """How much of each pixel is the main material and, if there is a face, how near each is to its features."""
+        material = self.surface.material
+        if not material.has_fittings:
+            return np.ones(mask.shape, np.float32), None
+        if self._beliefs:
+            belief = self._beliefs.at(index, source, mask)
+            matte = ramp(
+                self._steadier.steadied("matte", material.matte(source, mask, belief), _MATTE_MEMORY), 0.1, 0.9
+            )
+        else:
+            belief = believed(source, self._views.fingerprint, self._run)
+            matte = material.matte(source, mask, belief)
+        if material.old.shine > 0.5:
+            return matte, None
+        face = ramp(blur(faces(belief, mask), np.sqrt(np.count_nonzero(mask)) / 30), 0.03, 0.25)
+        return matte, face if face.any() else None
+
+    def _developed(self, paint: Picture, source: Picture, mask: Mask, light: Light, face: Matte | None) -> Picture:
+        """What was carried, as colours that are no sharper than the view."""
+        if self._look.transfer == "colour":
+            return np.reshape(np.float32(self._look.colour), (1, 1, 3))
+        paint = resize(paint, size_of(mask))
+        if self._look.transfer == "tile":
+            chart = np.ascontiguousarray(paint[..., :2])
+            paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
+        elif face is not None:
+            # The reference's own lines would garble those of the face.
+            calm = masked_blur(paint, mask, np.sqrt(np.count_nonzero(mask)) / 45)
+            paint = paint + (_CALM * face)[..., None] * (calm - paint)
+        # Sharp resampling overshoots.
+        return in_focus_of(source, np.clip(paint, 0, 1), mask)
 
     def _light(self, source: Picture, mask: Mask, material: Mask) -> Light:
         light = Light.of(source, material, self.surface.material.old)
@@ -91,10 +109,3 @@ class Lighting:
         sample = self._look.references[0].sample
         assert sample
         return Tile(np.ascontiguousarray(sample.paint[largest_patch(sample.mask)]))
-
-
-def _calmed(paint: Picture, mask: Mask, matte: Matte) -> Picture:
-    """Around eyes and a mouth the subject's own shading draws the face, and the reference's lines would garble it."""
-    extent = np.sqrt(np.count_nonzero(mask))
-    near = _CALM * ramp(blur((1 - matte) * mask, extent / 25), 0.02, 0.15)
-    return paint + near[..., None] * (masked_blur(paint, mask, extent / 45) - paint) if near.any() else paint

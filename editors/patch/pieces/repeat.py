@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from editors.base import Mask, Matte, Picture
 from editors.light.linear import to_linear, to_srgb
@@ -49,7 +50,8 @@ class Tile:
         tile = _closed(_closed(_evenly_lit(swatch)).swapaxes(0, 1)).swapaxes(0, 1)
         self._levels = [to_linear(np.ascontiguousarray(tile))]
         while min(self._levels[-1].shape[:2]) >= 2 * _FINEST_LEVEL:
-            self._levels.append(resize(self._levels[-1], scaled(size_of(self._levels[-1]), 0.5)))
+            soft = gaussian_filter(self._levels[-1], 0.7, mode="wrap", axes=(0, 1))
+            self._levels.append(resize(soft, scaled(size_of(soft), 0.5)))
 
     def at(self, places: np.ndarray) -> Picture:
         """The tile at each x and y, averaged over as much of it as a pixel covers."""

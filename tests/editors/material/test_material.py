@@ -15,7 +15,7 @@ RED = 0.6, 0.1, 0.1
 
 def belief(fitting, kind=probe.FITTING, finish=probe.GLOSSY):
     """As coarse as the probe's, and a few pixels off."""
-    grid = np.zeros((37, 37, 4), np.float32)
+    grid = np.zeros((37, 37, 5), np.float32)
     grid[..., kind] = 0.9 * resize(blur(np.roll(fitting, 3, 1).astype(np.float32), 4), (37, 37))
     grid[..., finish] = 1 - grid[..., kind]
     return grid

@@ -123,6 +123,16 @@ def test_a_trained_scene_is_kept_when_the_edit_fails(edit, tmp_path):
     assert not (tmp_path / "out.original.ply").exists()
 
 
+def test_a_failed_edit_leaves_a_users_own_file_beside_the_output_alone(edit, tmp_path):
+    own, failing = tmp_path / "out.original.ply", Stages(failing="retrain")
+    own.write_bytes(b"the user's own")
+    with pytest.raises(VisCtrlError, match="It broke"):
+        edit(splats=None, progress=failing, overwrite=True)
+    assert own.read_bytes() == b"the user's own" and not any("is kept as" in line for line in failing.said)
+    edit(splats=None, overwrite=True)
+    assert own.read_bytes() == b"the user's own" and (tmp_path / "out/original.ply").is_file()
+
+
 def test_retraining_resumes_although_sums_vary_as_they_do_on_a_gpu(edit, tmp_path, monkeypatch):
     def unordered_lift(*given):
         summed = lift(*given)

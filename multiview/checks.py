@@ -7,6 +7,7 @@ from editors.errors import VisCtrlError
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.settings import MOST_POINTS, Hint, Settings, Subject, presets_accepting
+from multiview.settings.in_memory import Place
 from multiview.subjects.selection import fitted, hints_by_view
 
 _FLAGS = {"reference": "--reference PHOTO", "edit_prompt": "--edit-prompt TEXT"}
@@ -84,6 +85,6 @@ def _check_hint(hint: Hint, size: tuple[int, int]) -> None:
             raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give X Y in its pixels.")
 
 
-def _check_exists(path: Path, option: str) -> None:
-    if not path.exists():
+def _check_exists(path: Place, option: str) -> None:
+    if isinstance(path, Path) and not path.exists():
         raise VisCtrlError(f"{path} does not exist. Check the path given for {option}.")

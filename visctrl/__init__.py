@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from multiview.settings import Settings, Subject
     from visctrl.api import edit_image, edit_video
     from visctrl.evaluation import evaluate
+    from visctrl.frames import EditedFrame, edit_frames
     from visctrl.scene import edit_scene
 
 __all__ = [
     "EditRequest",
+    "EditedFrame",
     "EditorSetup",
     "EditorSpec",
     "Progress",
@@ -26,6 +28,7 @@ __all__ = [
     "Subject",
     "VisCtrlError",
     "attention_control",
+    "edit_frames",
     "edit_image",
     "edit_scene",
     "edit_video",
@@ -36,6 +39,7 @@ __all__ = [
 # Imported on first use, so that `visctrl --help` does not wait for torch.
 _HOMES = {
     "EditRequest": "editors.base",
+    "EditedFrame": "visctrl.frames",
     "EditorSetup": "editors.spec",
     "EditorSpec": "editors.spec",
     "Progress": "multiview.running.run",
@@ -44,6 +48,7 @@ _HOMES = {
     "Subject": "multiview.settings",
     "VisCtrlError": "editors.errors",
     "attention_control": "editors.diffusion.plugin",
+    "edit_frames": "visctrl.frames",
     "edit_image": "visctrl.api",
     "edit_scene": "visctrl.scene",
     "edit_video": "visctrl.api",

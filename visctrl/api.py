@@ -1,7 +1,6 @@
 """Editing photos and clips from Python."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from editors.errors import VisCtrlError
@@ -12,6 +11,7 @@ from visctrl.cluster import spreading
 from visctrl.jobs.options import (
     About,
     AnyPath,
+    AnyPicture,
     Output,
     Overwrite,
     Preview,
@@ -23,7 +23,7 @@ from visctrl.jobs.options import (
 
 
 def edit_image(
-    source: AnyPath,
+    source: AnyPicture,
     output: Output,
     settings: Settings | None = None,
     *,
@@ -38,7 +38,7 @@ def edit_image(
     progress: Progress | None = None,
     **overrides: Any,
 ) -> Report:
-    """Edit a photo and return the report. `overrides` are fields of `Settings`.
+    """Edit a photo (a file, an array or a Pillow image) and return the report. `overrides` are fields of `Settings`.
 
     Raises `VisCtrlError` for anything that the caller can fix.
     """
@@ -49,7 +49,7 @@ def edit_image(
 
     job = Job("image", source, arguments)
     with job.run.stage("read"):
-        views = open_photo(Path(source), job.settings.colour_space)
+        views = open_photo(source, job.settings.colour_space)
     if job.plan.is_sheet:
         job.write_preview(views)
     else:
@@ -66,7 +66,7 @@ def edit_image(
 
 
 def edit_video(
-    source: AnyPath | Sequence[Any] | Views,
+    source: AnyPath | Iterable[Any] | Views,
     output: Output,
     settings: Settings | None = None,
     *,
@@ -105,7 +105,7 @@ def edit_video(
     ] = None,
     **overrides: Any,
 ) -> Report:
-    """Edit a video file, a folder of frames or any sequence of RGB frames, and return the report.
+    """Edit a video file, a folder of frames or frames in memory, and return the report.
 
     An `output` with no suffix becomes a folder of PNG frames. `overrides` are fields of `Settings`.
     Raises `VisCtrlError` for anything that the caller can fix.

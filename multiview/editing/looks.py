@@ -1,7 +1,5 @@
 """Reading what a subject should become: its references, their subjects, and its words."""
 
-from pathlib import Path
-
 import numpy as np
 from scipy import ndimage
 
@@ -14,6 +12,7 @@ from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
 from multiview.settings import Subject
+from multiview.settings.in_memory import Place
 from multiview.subjects.scenery import is_backdrop
 from multiview.subjects.selection import prominent, read_mask
 
@@ -55,7 +54,7 @@ def cropped_reference(picture: Picture, mask: Mask) -> Reference:
     return Reference(*(np.ascontiguousarray(resize(each[box.slices], size)) for each in (picture, mask)))
 
 
-def _load(path: Path, mask_path: Path | None, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:
+def _load(path: Place, mask_path: Place | None, subject: Subject, scenery: np.ndarray | None, run: Run) -> Reference:
     picture, opaque = run.files.picture(path)
     if mask_path:
         mask = read_mask(mask_path, size_of(picture), run)
@@ -94,7 +93,7 @@ def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
     return resize(np.tile(band[:, None], alike.shape[1]), size_of(picture))
 
 
-def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:
+def _checked(picture: Picture, mask: Mask, path: Place) -> Reference:
     if np.count_nonzero(mask) < 64:
         raise VisCtrlError(f"{path} leaves nothing of the reference to use. Give a mask of it with --reference-mask.")
     return cropped_reference(picture, mask)

@@ -5,8 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path, PurePath
-from typing import Any, NamedTuple, Protocol
+from pathlib import PurePath
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import UInt8
@@ -15,6 +15,7 @@ from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
 from editors.pixels.filters import resize
 from multiview.pictures.geometry import Box, working_size
+from multiview.settings.in_memory import Place
 
 Frame = UInt8[np.ndarray, "height width 3"]
 """Upright sRGB. It may be shared with a cache, so nobody writes to it."""
@@ -97,16 +98,16 @@ def frame_number(name: str | PurePath) -> int | None:
 
 
 class FrameOf(NamedTuple):
-    """One frame of a video file, where a picture file could stand."""
+    """One frame of a clip, where a picture file could stand."""
 
-    path: Path
+    path: Place
     number: int
 
     def __str__(self) -> str:
         return f"Frame {self.number} of {self.path}"
 
 
-PictureFile = Path | FrameOf
+PictureFile = Place | FrameOf
 
 
 class Masks(Protocol):
@@ -122,24 +123,13 @@ class Masks(Protocol):
 
 
 class SequenceViews(Views):
-    """Any indexable sequence of RGB frames: arrays, Pillow images, or a `decord.VideoReader`."""
+    """Frames that are already as the pipeline wants them."""
 
-    def __init__(self, frames: Sequence[Any]) -> None:
-        if not len(frames):
-            raise VisCtrlError("The sequence has no frames.")
+    def __init__(self, frames: Sequence[Frame]) -> None:
         self._frames = frames
-        self._latest: tuple[int, Frame] | None = None
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def frame(self, index: int) -> Frame:
-        # A decoder would seek back to its last key frame to give the same frame again.
-        latest = self._latest
-        if latest is None or latest[0] != index:
-            item = self._frames[index]
-            frame = np.asarray(item.asnumpy() if hasattr(item, "asnumpy") else item)
-            if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-                raise VisCtrlError(f"Frame {index} is {frame.dtype} {frame.shape}. Give height x width x 3 RGB uint8.")
-            latest = self._latest = index, frame
-        return latest[1]
+        return self._frames[index]

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from editors.base import Mask, Picture
@@ -17,6 +16,7 @@ from editors.networks.models import SHARED, Models
 from multiview.pictures.views import PictureFile, Views
 from multiview.running.store import Store
 from multiview.settings import Settings
+from multiview.settings.in_memory import Place
 
 if TYPE_CHECKING:
     from editors.networks.devices import Compute
@@ -34,10 +34,10 @@ class Files(Protocol):
 
     def mask(self, path: PictureFile) -> Mask: ...
 
-    def has_one_per_view(self, path: Path) -> bool:
+    def has_one_per_view(self, path: Place) -> bool:
         """Whether this is a folder, a pattern or a clip, and not a single picture."""
 
-    def matching(self, folder: Path, views: Views) -> Sequence[PictureFile]:
+    def matching(self, folder: Place, views: Views) -> Sequence[PictureFile]:
         """Its picture for each view: by name, or else in natural order."""
 
 

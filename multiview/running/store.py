@@ -22,6 +22,7 @@ from pydantic import BaseModel
 
 from editors.errors import VisCtrlError
 from multiview.running.provenance import files_under, product_key
+from multiview.settings.in_memory import InMemory
 
 Arrays = dict[str, np.ndarray]
 
@@ -59,7 +60,7 @@ class Shelf:
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
         with (
-            _writing(self.folder.parent),
+            storing_in(self.folder.parent),
             tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file,
         ):
             try:
@@ -80,7 +81,7 @@ class Shelf:
         """An entry that others read by its path, such as a PNG. `write` makes it if it is missing or damaged."""
         path = self.folder / name
         if not (path.is_file() and name in self and self.get(name)["digest"] == digest(path)):
-            with _writing(self.folder.parent), tempfile.TemporaryDirectory(dir=self.folder) as aside:
+            with storing_in(self.folder.parent), tempfile.TemporaryDirectory(dir=self.folder) as aside:
                 write(made := Path(aside, name))
                 self.put(name, {"digest": np.array(digest(made))})
                 made.replace(path)
@@ -130,7 +131,7 @@ class Store:
         return shelf
 
     def _open(self, name: str) -> Shelf:
-        with _writing(self.root):
+        with storing_in(self.root):
             self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
             with FileLock(self.root / "lock"):
                 shelf = Shelf(self.root / name)
@@ -158,7 +159,7 @@ def _size_limit() -> float:
 
 
 @contextmanager
-def _writing(root: Path) -> Iterator[None]:
+def storing_in(root: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -193,6 +194,8 @@ def digest(value: Any) -> str:
     """A hash of a value; a path stands for its content, and a folder's takes in its subfolders."""
     if isinstance(value, BaseModel):
         value = dict(value)
+    if isinstance(value, InMemory):
+        value = value.content_keys()
     if isinstance(value, Path) and value.is_dir():
         value = {file.relative_to(value).as_posix(): file for file in files_under(value)}
     if isinstance(value, Path):

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from editors import registry
 from editors.errors import VisCtrlError
@@ -17,6 +17,7 @@ from editors.patch.settings import PatchSettings
 from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
 from editors.spec import EditorSpec, Input
 from multiview.settings.fields import explain, flag_type, is_group
+from multiview.settings.in_memory import OneOrPerView, OnePicture, as_several
 from multiview.settings.yaml_files import read_yaml, with_paths_from
 
 __all__ = ["PRESETS", "Hint", "Settings", "Subject", "explain", "flag_type", "is_group", "read_yaml", "with_paths_from"]
@@ -52,7 +53,7 @@ class Hint(Schema):
     """Points on the subject: X Y."""
     exclude: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_POINTS)
     """Points that are not on the subject: X Y."""
-    mask: Path | None = None
+    mask: OneOrPerView | None = None
     """The subject's mask in that view, or a folder with a mask for every view."""
 
     @field_validator("point", "exclude", mode="before")
@@ -75,9 +76,9 @@ class Subject(Hint):
     """How many pixels past the subject an edit may change its outline or add to it."""
     feather: float = Field(default=1.0, ge=0, le=512)
     """How soft the edit's edge is, in pixels."""
-    reference: tuple[Path, ...] = Field(default=(), max_length=MOST_REFERENCES)
+    reference: tuple[OnePicture, ...] = Field(default=(), max_length=MOST_REFERENCES)
     """Photos of the look to give the subject."""
-    reference_mask: tuple[Path, ...] = Field(default=(), max_length=MOST_REFERENCES)
+    reference_mask: tuple[OnePicture, ...] = Field(default=(), max_length=MOST_REFERENCES)
     """The subject in each reference; otherwise its alpha channel, otherwise found automatically."""
     strength: float = Field(default=1.0, ge=0, le=1)
     """How far the subject moves toward the reference, from 0 (unchanged) to 1."""
@@ -89,15 +90,15 @@ class Subject(Hint):
     """What a text edit should show. Without a reference, this selects the victoria preset."""
     edit_words: tuple[str, ...] = ()
     """The words of the edit prompt that are the edit; by default, those that the prompt lacks."""
-    keyframe: tuple[tuple[ViewName, Path], ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
+    keyframe: tuple[tuple[ViewName, OnePicture], ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
     """Your own finished version of view N, carried through the rest: N PICTURE. N is as for `at`."""
-    start_from: Path | None = None
+    start_from: OneOrPerView | None = None
     """A folder of views that another tool edited, to start from."""
 
     @field_validator("reference", "reference_mask", mode="before")
     @classmethod
-    def _one_path_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | Path) else value
+    def _one_path_or_many(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_several(value, is_mask=info.field_name == "reference_mask")
 
     @property
     def is_selected(self) -> bool:
@@ -175,7 +176,7 @@ class Settings(Subject):
         return value
 
     def __init__(self, /, **values: Any) -> None:
-        by_text = values.get("edit_prompt") and not values.get("reference")
+        by_text = values.get("edit_prompt") and not as_several(values.get("reference"))
         preset = str(values.get("preset", PRESET_FOR_WORDS if by_text else DEFAULT_PRESET) or "")
         given = _merged({}, values)
         try:

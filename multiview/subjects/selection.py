@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -124,7 +123,7 @@ def _unaided(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
     return index, prominent(views.frame(index), run)
 
 
-def _painted_subject(views: Views, index: int, path: Path, run: Run) -> Mask:
+def _painted_subject(views: Views, index: int, path: PictureFile, run: Run) -> Mask:
     """The object that the user painted over or, if the paint is on no one object, the whole picture."""
     frame = views.frame(index)
     painted = fitted(run.files.picture(path, views)[0], size_of(frame), path)

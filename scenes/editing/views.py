@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.running.store import Shelf, digest
 from multiview.settings import Hint, Subject
+from multiview.settings.in_memory import Place
 from scenes.capture.shots import Capture
 from scenes.editing.carrier import SplatCarrier
 from scenes.editing.surface import Surface
@@ -140,7 +140,7 @@ class _TourFiles:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._files, name)
 
-    def matching(self, folder: Path, _: Views) -> list[Any]:
+    def matching(self, folder: Place, _: Views) -> list[Any]:
         shots, source = self._tour.shots, self._tour.source
         if len(self._files.every_picture(folder, source)) == len(shots) < len(source):
             # Masks that were saved from this capture leave out the views that have no camera.

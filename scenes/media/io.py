@@ -16,8 +16,9 @@ import numpy as np
 
 from editors.errors import VisCtrlError
 from multiview.pictures.layers import ViewEdit
-from multiview.pictures.views import Frame, SequenceViews, Views
+from multiview.pictures.views import Frame, Views
 from scenes.media.kinds import picture_kind
+from scenes.media.memory.views import MemoryViews
 from scenes.media.outputs import atomic_files, atomic_output, check_output
 from scenes.media.pictures import Part, PictureViews, list_pictures, raster_of
 from scenes.media.rasters import MAX_FRAMES, Still, check_frame_size, check_frames
@@ -33,14 +34,19 @@ from scenes.media.video.timeline import DEFAULT_RATE, Timeline
 _FRAMES_IN_FLIGHT = 3
 
 
-def open_photo(path: Path, colour_space: str | None = None) -> Views:
-    views = PictureViews([Path(path)], colour_space=named_space(colour_space))
+def open_photo(source: Any, colour_space: str | None = None) -> Views:
+    """A picture file, an array or a Pillow image."""
+    views: Views
+    if isinstance(source, str | PathLike):
+        views = PictureViews([Path(source)], colour_space=named_space(colour_space))
+    else:
+        views = MemoryViews([source], colour_space)
     views.size(0)
     return views
 
 
 def open_clip(
-    source: str | PathLike[str] | Sequence[Any] | Views,
+    source: str | PathLike[str] | Iterable[Any] | Views,
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
@@ -55,10 +61,11 @@ def open_clip(
     if isinstance(source, str | PathLike):
         path, space = Path(source), named_space(colour_space)
         views = _open_frames(path, space) if path.is_dir() or is_pattern(path) else _open_file(path, fps, space)
-    elif colour_space:
-        raise VisCtrlError("colour_space describes files, and frames in memory are sRGB. Leave it out.")
+    elif isinstance(source, Views) and not colour_space:
+        views = source
     else:
-        views = source if isinstance(source, Views) else SequenceViews(source)
+        views = MemoryViews(source, colour_space)
+        views.check_as_clip()
         fps = fps or getattr(source, "get_avg_fps", lambda: None)()
     if fps and not isinstance(views, VideoViews):
         views.timeline = Timeline.even(len(views), _exact_rate(fps))  # type: ignore[attr-defined]

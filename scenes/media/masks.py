@@ -2,11 +2,14 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from editors.base import Mask
 from scenes.media.colour import to_words
 from scenes.media.rasters import Still
+from scenes.media.stills import orientation_of
 
+LOSSY_KINDS = "JPEG", "WEBP", "AVIF", "HEIF"
 _FEW = 16
 """More levels than this may be a ramp, a soft edge or noise."""
 FAINT = 32
@@ -29,6 +32,25 @@ def mask_of(still: Still, is_lossy: bool = False) -> Mask:
         return _selected(still.opacity(), 0)
     red, green, blue = np.moveaxis(still.samples, 2, 0)
     return _selected(np.maximum(np.maximum(red, green), blue), _LOSSY_NOISE if is_lossy else 0)
+
+
+def mask_of_picture(still: Still, is_lossy: bool) -> Mask:
+    # Numbers such as 0 and 1 are lower than a codec's noise, which they are too faint to cause.
+    return mask_of(still, is_lossy and still.samples.max() >= FAINT)
+
+
+def palette_labels(image: Image.Image) -> Mask | None:
+    """In a coloured palette the background is black, or else label 0."""
+    if image.mode == "P" and not image.has_transparency_data:
+        labels, colours = np.asarray(image), np.reshape(image.getpalette() or [], (-1, 3))
+        used = np.unique(labels)
+        # Indices past the palette's end show as black, and are labels all the same.
+        if used[-1] >= len(colours):
+            return orientation_of(image).apply(labels) > 0
+        if np.ptp(colours[used], axis=1).any():
+            black = used[~colours[used].any(1)]
+            return ~np.isin(orientation_of(image).apply(labels), black if len(black) else 0)
+    return None
 
 
 def _selected(levels: np.ndarray, noise: float) -> Mask:

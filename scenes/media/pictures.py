@@ -17,9 +17,11 @@ from multiview.pictures.geometry import Box
 from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame, FrameOf, PictureFile, Views
 from multiview.running.store import digest
+from multiview.settings.in_memory import InMemory, Place
 from scenes.media.colour import ColourSpace
 from scenes.media.kinds import picture_kind
-from scenes.media.masks import FAINT, mask_of
+from scenes.media.masks import LOSSY_KINDS, mask_of, mask_of_picture, palette_labels
+from scenes.media.memory.samples import given_mask, given_picture
 from scenes.media.rasters import Raster, Still
 from scenes.media.sequences import files_of, is_pattern
 from scenes.media.stills import (
@@ -28,7 +30,6 @@ from scenes.media.stills import (
     encode_png,
     is_animated,
     opened,
-    orientation_of,
     read_size,
     read_still,
 )
@@ -36,7 +37,6 @@ from scenes.media.stills import (
 if TYPE_CHECKING:
     from scenes.media.video.reader import VideoViews
 
-_LOSSY_KINDS = "JPEG", "WEBP", "AVIF", "HEIF"
 _LOSSLESS_CODECS = "ffv1", "png", "apng", "gif", "qtrle", "rawvideo"
 
 
@@ -49,25 +49,11 @@ def read_picture(path: Path) -> tuple[Picture, Mask | None]:
 def read_mask(path: Path) -> Mask:
     """What a picture selects: its opaque part, its labels above 0, or the brighter half of a ramp."""
     path = Path(path)
-    labelled = _palette_labels(path)
-    if labelled is not None:
-        return labelled
-    still = read_still(path)
-    # Numbers such as 0 and 1 are lower than a codec's noise, which they are too faint to cause.
-    return mask_of(still, picture_kind(path) in _LOSSY_KINDS and still.samples.max() >= FAINT)
-
-
-def _palette_labels(path: Path) -> Mask | None:
-    """In a coloured palette the background is black, or else label 0."""
     # Pillow alone gives the indices. It opens every palette picture, but not every other.
     with suppress(VisCtrlError), opened(path) as image:
-        if image.mode == "P" and not image.has_transparency_data:
-            labels, colours = np.asarray(image), np.reshape(image.getpalette() or [], (-1, 3))
-            used = np.unique(labels)
-            if np.ptp(colours[used], axis=1).any():
-                black = used[~colours[used].any(1)]
-                return ~np.isin(orientation_of(image).apply(labels), black if len(black) else 0)
-    return None
+        if (labelled := palette_labels(image)) is not None:
+            return labelled
+    return mask_of_picture(read_still(path), picture_kind(path) in LOSSY_KINDS)
 
 
 def write_png(path: Path, array: np.ndarray) -> None:
@@ -197,7 +183,7 @@ class Part(RasterViews):
 
 
 class MediaFiles:
-    """Opens the files that settings name."""
+    """Opens the files that settings name, and the pictures in memory that stand in for them."""
 
     def __init__(self) -> None:
         self._clips: dict[Path, VideoViews] = {}
@@ -214,27 +200,35 @@ class MediaFiles:
         return still.crop(still.whole), still.opaque()
 
     def mask(self, path: PictureFile) -> Mask:
-        if isinstance(path, FrameOf):
-            return mask_of(self._still(path), self._clip(path.path).codec not in _LOSSLESS_CODECS)
-        return read_mask(path)
+        place, number = path if isinstance(path, FrameOf) else (path, None)
+        if isinstance(place, InMemory):
+            return given_mask(place.pixels(number or 0), path)
+        if number is None:
+            return read_mask(place)
+        return mask_of(self._still(path), self._clip(place).codec not in _LOSSLESS_CODECS)
 
-    def has_one_per_view(self, path: Path) -> bool:
+    def has_one_per_view(self, path: Place) -> bool:
         """Whether this is a folder, a pattern or a clip, and not a single picture."""
+        if isinstance(path, InMemory):
+            return len(path) > 1
         return path.is_dir() or is_pattern(path) or (path.is_file() and is_clip(path))
 
-    def every_picture(self, path: Path, views: Views) -> Sequence[PictureFile]:
+    def every_picture(self, path: Place, views: Views) -> Sequence[PictureFile]:
         """Subfolders count if the views have them, as the cameras of a rig do."""
-        if path.is_file():
-            return [FrameOf(path, number) for number in range(len(self._clip(path)))]
+        if isinstance(path, InMemory) or path.is_file():
+            count = len(path if isinstance(path, InMemory) else self._clip(path))
+            return [FrameOf(path, number) for number in range(count)]
         return list_pictures(path, nested=any(len(PurePath(views.name(n)).parts) > 1 for n in range(len(views))))
 
-    def matching(self, folder: Path, views: Views) -> Sequence[PictureFile]:
+    def matching(self, folder: Place, views: Views) -> Sequence[PictureFile]:
         """The picture of a folder, a pattern or a clip for each view: by name, or else in order."""
         paths = self.every_picture(folder, views)
         if isinstance(views, Part) and len(paths) == len(views.whole):
             return self.matching(folder, views.whole)[views.first : views.stop]
-        root = folder if folder.is_dir() else folder.parent
-        named = {_without_suffix(path.relative_to(root)): path for path in paths if isinstance(path, Path)}
+        named = {}
+        if isinstance(folder, Path):
+            root = folder if folder.is_dir() else folder.parent
+            named = {_without_suffix(path.relative_to(root)): path for path in paths if isinstance(path, Path)}
         # COLMAP names the mask of a.jpg a.jpg.png.
         named = {_without_suffix(name): path for name, path in named.items()} | named
         names = [PurePath(views.name(index)) for index in range(len(views))]
@@ -246,9 +240,10 @@ class MediaFiles:
         return paths
 
     def _still(self, path: PictureFile) -> Still:
-        return (
-            self._clip(path.path).raster(path.number).still() if isinstance(path, FrameOf) else read_still(Path(path))
-        )
+        place, number = path if isinstance(path, FrameOf) else (path, None)
+        if isinstance(place, InMemory):
+            return given_picture(place.pixels(number or 0), path).still
+        return read_still(Path(place)) if number is None else self._clip(place).raster(number).still()
 
     def _clip(self, path: Path) -> "VideoViews":
         from scenes.media.video.reader import VideoViews

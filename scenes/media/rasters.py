@@ -20,12 +20,12 @@ MAX_FRAME_PIXELS = 16_384 * 8_640
 MAX_FRAMES = 2_000_000
 
 
-def check_photo_size(path: Path, width: int, height: int) -> None:
+def check_photo_size(path: object, width: int, height: int) -> None:
     if width * height > MAX_PHOTO_PIXELS:
         raise VisCtrlError(f"{path} is past the limit of {MAX_PHOTO_PIXELS:,} pixels. Scale it down first.")
 
 
-def damaged_picture(path: Path, reason: object) -> VisCtrlError:
+def damaged_picture(path: object, reason: object) -> VisCtrlError:
     return VisCtrlError(f"{path} is damaged ({' '.join(str(reason).split())}). Export or copy it again.")
 
 
@@ -34,7 +34,7 @@ def check_frame_size(path: Path, width: int, height: int) -> None:
         raise VisCtrlError(f"{path} is {width}x{height}, past the limit of {MAX_FRAME_PIXELS:,} pixels. Scale it down.")
 
 
-def check_frames(path: Path, count: float) -> None:
+def check_frames(path: object, count: float) -> None:
     if count > MAX_FRAMES:
         raise VisCtrlError(f"{path} has {count:,.0f} frames, past the limit of {MAX_FRAMES:,}. Cut it into parts.")
 

@@ -79,7 +79,7 @@ def _header_by(reader: Callable[[Path], Image.Image], path: Path) -> Image.Image
 
 
 @contextmanager
-def _faults_of(path: Path) -> Iterator[None]:
+def _faults_of(path: object) -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
@@ -128,19 +128,27 @@ def read_still(path: Path, colour_space: str | None = None) -> Still:
         still = plates.read_plate(path, kind)
     else:
         still = _read_with_pillow(path)
-    with _faults_of(path):
+    still = _checked_rgb(still, path)
+    return replace(still, space=ColourSpace.named(colour_space)) if colour_space else still
+
+
+def still_of_image(image: Image.Image, name: object) -> Still:
+    """A Pillow image of 8 bits, as its file would be read."""
+    with _faults_of(name):
+        return _checked_rgb(_decoded(image, _space_of(image)), name)
+
+
+def _checked_rgb(still: Still, name: object) -> Still:
+    with _faults_of(name):
         still = _as_rgb(still)
         # A broken profile is reported now, with the file's name.
         still.space.to_frame(np.zeros((1, 1, 3), np.uint8))
-    return replace(still, space=ColourSpace.named(colour_space)) if colour_space else still
+    return still
 
 
 def _read_with_pillow(path: Path) -> Still:
     with opened(path) as image:
-        orientation, profile = orientation_of(image), image.info.get("icc_profile")
-        space = ColourSpace(profile=profile) if profile else _tagged_space(image, path)
-        if image.mode == "CMYK" and _model_of(space) == b"CMYK":
-            return Still(orientation.apply(np.asarray(image)), None, space)
+        orientation, space = orientation_of(image), _space_of(image, path)
         if image.format == "HEIF" and image.info.get("bit_depth", 8) > 8:
             import pillow_heif
 
@@ -152,10 +160,17 @@ def _read_with_pillow(path: Path) -> Still:
                 raise damaged_picture(path, "its 16-bit data can't be decoded")
             channels = _swap_red_and_blue(decoded)
         else:
-            mode = "RGBA" if image.has_transparency_data else "RGB"
-            channels = np.asarray(image if image.mode == mode else image.convert(mode))
+            return _decoded(image, space)
         channels = np.dstack([channels] * 3) if channels.ndim == 2 else channels
         return Still.of_channels(orientation.apply(channels), space)
+
+
+def _decoded(image: Image.Image, space: ColourSpace) -> Still:
+    orientation = orientation_of(image)
+    if image.mode == "CMYK" and _model_of(space) == b"CMYK":
+        return Still(orientation.apply(np.asarray(image)), None, space)
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return Still.of_channels(orientation.apply(np.asarray(image if image.mode == mode else image.convert(mode))), space)
 
 
 def _model_of(space: ColourSpace) -> bytes:
@@ -178,10 +193,12 @@ def _as_rgb(still: Still) -> Still:
     return Still(np.asarray(shown), still.alpha)
 
 
-def _tagged_space(image: Image.Image, path: Path) -> ColourSpace:
+def _space_of(image: Image.Image, path: Path | None = None) -> ColourSpace:
+    if profile := image.info.get("icc_profile"):
+        return ColourSpace(profile=profile)
     if nclx := image.info.get("nclx_profile"):
         return ColourSpace(nclx["color_primaries"], nclx["transfer_characteristics"])
-    if image.format == "PNG":
+    if path and image.format == "PNG":
         with path.open("rb") as file:
             _, found, tags = file.read(4096).partition(b"IDAT")[0].partition(b"\0\0\0\4cICP")
         if found:

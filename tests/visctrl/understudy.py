@@ -86,7 +86,14 @@ def install(monkeypatch, capture):
             command = commands.COMMANDS[name.removeprefix("edit_")]
             monkeypatch.setattr(command, "run", commands._calling(edit).run)
     monkeypatch.setattr("scenes.editing.outputs._FILM_FRAMES", 4)
-    evaluate = import_module("visctrl.evaluation").evaluate
+    evaluate, edit_frames = import_module("visctrl.evaluation").evaluate, import_module("visctrl.frames").edit_frames
+
+    def edit_stand_in_frames(frames, **options):
+        edits = list(edit_frames(frames, **options | QUICK | {"reference": _reference(0), "box": BOX}))
+        for index, (source, edit) in enumerate(zip(frames, edits, strict=True)):
+            promises.check_view(source.astype(float), edit.picture.astype(float), [(mask_of(circle(index)), 1)], 0)
+        done.append(options)
+        return iter(edits)
 
     def evaluate_stand_ins(source, edited, *, masks=None, device=None, **options):
         reference = options.get("reference")
@@ -99,6 +106,7 @@ def install(monkeypatch, capture):
         return result
 
     monkeypatch.setattr("visctrl.evaluation.evaluate", evaluate_stand_ins)
+    monkeypatch.setattr("visctrl.frames.edit_frames", edit_stand_in_frames)
     return done
 
 

@@ -1,6 +1,6 @@
 """A source and its edit, view by view."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,11 +10,14 @@ from editors.base import Mask
 from editors.errors import VisCtrlError
 from editors.pixels.filters import resize, scaled, size_of
 from multiview.pictures.views import Frame, PictureFile, Views
+from multiview.settings.in_memory import Place
 from scenes.media.io import open_clip, open_photo
+from scenes.media.memory.views import MemoryViews, is_one_picture
 from scenes.media.pictures import MediaFiles, PictureViews, list_pictures
 from scenes.media.stills import FORMATS
+from visctrl.jobs.options import AnyPicture
 
-Source = str | PathLike[str] | Sequence[Any] | Views
+Source = AnyPicture | Iterable[Any] | Views
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Pair:
 
 
 class Pairs:
-    def __init__(self, source: Source, edited: Source, masks: Path | None) -> None:
+    def __init__(self, source: Source, edited: Source, masks: Place | None) -> None:
         self._source, self._edited = _open(source), _open(edited)
         self._files = files = MediaFiles()
         if isinstance(edited, str | PathLike) and Path(edited).is_dir():
@@ -73,10 +76,11 @@ class Pairs:
             yield pair.at(min((width, height), size_of(pair.edited)))
 
 
-def _open(source: Source) -> Views:
+def _open(source: Any) -> Views:
     if isinstance(source, str | PathLike):
         if Path(source).is_dir():
             return PictureViews(list_pictures(Path(source)))
         if Path(source).suffix.lower() in FORMATS:
             return open_photo(Path(source))
-    return open_clip(source)
+        return open_clip(source)
+    return source if isinstance(source, Views) else MemoryViews([source] if is_one_picture(source) else source)

@@ -1,9 +1,7 @@
 """One pass over the views, giving every metric that the inputs and the weights allow."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from os import PathLike
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import Any
 
@@ -16,11 +14,12 @@ from multiview.editing import looks
 from multiview.pictures.layers import to_frame
 from multiview.running.run import Progress, Run
 from multiview.settings import Settings
-from scenes.media.pictures import MediaFiles, read_picture
+from scenes.media.pictures import MediaFiles
 from visctrl.evaluation import networks
 from visctrl.evaluation.pairs import Pair, Pairs, Source
 from visctrl.evaluation.pixels import SSIM_WINDOW, cut_out, ssim, warp_errors
 from visctrl.evaluation.result import METRICS, Evaluation
+from visctrl.jobs.options import AnyPicture
 
 EMBEDDED_VIEWS = 32
 """CLIP and DINO see at most this many views, evenly spread. Neighbours hardly differ to them."""
@@ -35,22 +34,30 @@ def evaluate(
     source: Source,
     edited: Source,
     *,
-    reference: str | PathLike[str] | None = None,
-    masks: str | PathLike[str] | None = None,
+    reference: AnyPicture | None = None,
+    masks: AnyPicture | Iterable[Any] | None = None,
     prompt: str = "",
     edit_prompt: str = "",
     device: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Measure an edit. `source` and `edited` are each a photo, a clip, a folder of pictures or a sequence of frames.
+    """Measure an edit. `source` and `edited` are each a photo, a clip or a folder of pictures, on disk or in memory.
 
     A metric that lacks an input or its weights is listed as unavailable, with the reason.
     """
-    run = Run(Settings(preset="light", device=device), MediaFiles(), progress or Progress())
-    pairs = Pairs(source, edited, Path(masks) if masks else None)
-    look = read_picture(Path(reference)) if reference else None
+    # An empty path stands for none.
+    given = {"reference": reference, "mask": masks}
+    given = {
+        name: each for name, each in given.items() if each is not None and not (isinstance(each, str) and not each)
+    }
+    settings = Settings(preset="light", device=device, **given)
+    if len(settings.reference) > 1:
+        raise VisCtrlError(f"There are {len(settings.reference)} references. Give one to measure against.")
+    run = Run(settings, MediaFiles(), progress or Progress())
+    pairs, has_masks = Pairs(source, edited, settings.mask), settings.mask is not None
+    look = run.files.picture(settings.reference[0]) if settings.reference else None
     _ = run.compute  # A device that is not there is an error, and no reason to leave out metrics.
-    missing = _lacking(len(pairs), bool(reference), bool(masks), prompt, edit_prompt)
+    missing = _lacking(len(pairs), bool(look), has_masks, prompt, edit_prompt)
 
     def prepared(prefixes: tuple[str, ...], make: Callable[[], Scorer]) -> list[Scorer]:
         wanted = [name for name in METRICS if name.startswith(prefixes) and name not in missing]
@@ -66,7 +73,7 @@ def evaluate(
         ("clip",), lambda: _clip(models.get(run, networks.Clip, networks.CLIP_MODEL), look, prompt, edit_prompt)
     )
     sparse += prepared(
-        ("dino",), lambda: _dino(models.get(run, networks.Dino, networks.DINO_MODEL), look, bool(masks), run)
+        ("dino",), lambda: _dino(models.get(run, networks.Dino, networks.DINO_MODEL), look, has_masks, run)
     )
 
     embedded = set(np.linspace(0, len(pairs) - 1, EMBEDDED_VIEWS).round().astype(int).tolist())

@@ -18,7 +18,7 @@ from multiview.running.run import Progress
 from multiview.settings import Settings, read_yaml, with_paths_from
 from scenes.media.io import open_clip, open_photo
 from scenes.media.outputs import atomic_output
-from scenes.media.pictures import read_picture, write_png
+from scenes.media.pictures import MediaFiles, write_png
 from scenes.media.stills import FORMATS
 from visctrl import temporarily
 from visctrl.cli.failures import run_as_program
@@ -118,7 +118,10 @@ def _run(case: Case, settings: Settings, place: Path, progress: Progress) -> dic
 def _row(case: Case, results: list[dict[str, Any]]) -> list[tuple[str, Frame]]:
     source, references = case.last_frame(case.source), case.settings("light", {}).reference
     blank = np.zeros_like(source)
-    row = [(case.name, source), ("reference", to_frame(read_picture(references[0])[0]) if references else blank)]
+    row = [
+        (case.name, source),
+        ("reference", to_frame(MediaFiles().picture(references[0])[0]) if references else blank),
+    ]
     for result in (each for each in results if each["case"] == case.name):
         if "output" in result:
             row.append(

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from editors.errors import VisCtrlError
 from editors.pixels.sheets import sheet, tinted
 from multiview import pipeline
 from multiview.pictures.layers import composite
@@ -29,8 +30,7 @@ class Job:
     def __init__(self, kind: Kind, source: object, arguments: Mapping[str, Any]) -> None:
         """`arguments` are the call's, by name: its options, `settings`, `progress` and any `overrides`."""
         self._began = time.perf_counter()
-        settings, overrides = arguments["settings"], arguments.get("overrides", {})
-        self.settings: Settings = settings.replace(**overrides) if settings else Settings(**overrides)
+        self.settings = settled(arguments["settings"], arguments.get("overrides", {}))
         path = Path(source) if isinstance(source, str | PathLike) else None
         self.plan = Plan(kind, path, self.settings, dict(arguments))
         self.plan.check()
@@ -73,6 +73,15 @@ class Job:
             yield temporary
         for holder in map(real, holders):
             record(holder, [holder.joinpath(*real(path).parts[len(holder.parts) :])])
+
+
+def settled(settings: Settings | None, overrides: Mapping[str, Any]) -> Settings:
+    if settings is None:
+        return Settings(**overrides)
+    if not isinstance(settings, Settings):
+        fix = "Give Settings(...), or name each setting, as in reference=picture"
+        raise VisCtrlError(f"The settings can't be of type {type(settings).__name__}. {fix}.")
+    return settings.replace(**overrides)
 
 
 def as_json(content: Any) -> str:

@@ -11,7 +11,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
+from numpy.typing import ArrayLike
+from PIL.Image import Image
+
+from multiview.settings.in_memory import InMemory
+
 AnyPath = str | PathLike[str]
+AnyPicture = AnyPath | ArrayLike | Image | InMemory
 Report = dict[str, Any]
 
 

@@ -15,6 +15,7 @@ from editors.networks.fetching.weights import Source, is_path, on_disk
 from editors.spec import EditorSpec
 from multiview.running.run import Progress
 from multiview.settings import Settings, Subject
+from multiview.settings.in_memory import Place
 from multiview.subjects.scenery import is_backdrop
 from scenes.media.pictures import MediaFiles, list_pictures
 
@@ -154,7 +155,7 @@ def _reference_roles(subject: Subject) -> Iterator[str]:
             yield "segmenter"
 
 
-def _may_be_scenery(mask: Path, files: MediaFiles) -> bool:
-    if mask.is_dir():
+def _may_be_scenery(mask: Place, files: MediaFiles) -> bool:
+    if isinstance(mask, Path) and mask.is_dir():
         return is_backdrop(files.mask(list_pictures(mask)[0]))
     return files.has_one_per_view(mask) or is_backdrop(files.mask(mask))

@@ -8,6 +8,7 @@ import pytest
 import torch
 import yaml
 from numpy.lib.recfunctions import drop_fields
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from editors.pixels.filters import grow, overlap
@@ -59,6 +60,15 @@ def test_the_subject_changes_from_every_side_and_the_rest_not_by_a_bit(edit, cap
         left, right = np.hsplit(next(film.decode(video=0)).to_ndarray(format="rgb24"), 2)
     assert is_blue(right).sum() > 500 > 10 * is_blue(left).sum()
     assert digest([capture, capture / "images"]) == before
+
+
+def test_arrays_give_the_scene_that_their_files_give(edit, capture, tmp_path):
+    edit(iterations=4)
+    masks = np.stack([read_mask(path) for path in list_pictures(capture / "masks")])
+    with Image.open(capture / "reference.png") as reference:
+        report = edit(output=tmp_path / "arrays", iterations=4, mask=masks, reference=np.asarray(reference))
+    assert digest(tmp_path / "arrays/splats.ply") == digest(tmp_path / "out/splats.ply")
+    assert json.loads(json.dumps(report))["settings"]["mask"] == "<mask in memory>"
 
 
 def test_a_trained_scene_is_in_the_captures_coordinates_and_light_edits_it(edit, capture, tmp_path):

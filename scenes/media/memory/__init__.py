@@ -1,0 +1,1 @@
+"""Pictures that a Python caller holds as arrays, tensors or Pillow images."""

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from PIL import ExifTags, Image
-from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationInfo
-from pydantic_core import CoreSchema, core_schema
+from pydantic import BeforeValidator, InstanceOf, PlainSerializer, ValidationInfo
 
 from editors.errors import VisCtrlError
 
@@ -38,11 +37,6 @@ class InMemory:
 
     def content_keys(self) -> list[str]:
         return [content_key(self.pixels(number)) for number in range(len(self))]
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        by_name = core_schema.plain_serializer_function_ser_schema(str, when_used="json")
-        return core_schema.is_instance_schema(cls, serialization=by_name)
 
 
 def has_pixels(value: Any) -> bool:
@@ -115,7 +109,8 @@ def _one(value: Any, info: ValidationInfo) -> Any:
 
 Place = Path | InMemory
 """Where a picture, or a picture for each view, is to be found."""
-OnePicture = Annotated[Place, BeforeValidator(_one)]
+_Setting = Path | Annotated[InstanceOf[InMemory], PlainSerializer(str, when_used="json")]
+OnePicture = Annotated[_Setting, BeforeValidator(_one)]
 """A setting that names a picture file."""
-OneOrPerView = Annotated[Place, BeforeValidator(_one_or_per_view)]
+OneOrPerView = Annotated[_Setting, BeforeValidator(_one_or_per_view)]
 """A setting that names a picture file, or a folder or a clip with a picture for each view."""

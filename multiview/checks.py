@@ -9,6 +9,7 @@ from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.settings import MOST_POINTS, Hint, Settings, Subject, presets_accepting
 from multiview.settings.agreement import check_agreement
+from multiview.settings.in_memory import Place
 from multiview.subjects.selection import fitted, hints_by_view
 
 _FLAGS = {"reference": "--reference PHOTO", "edit_prompt": "--edit-prompt TEXT"}
@@ -109,6 +110,6 @@ def _check_point(point: tuple[float, float], size: tuple[int, int], usage: str, 
         raise VisCtrlError(f"The point {x:g} {y:g} is outside {where}. Give {usage} in its pixels.")
 
 
-def _check_exists(path: Path, option: str) -> None:
-    if not path.exists():
+def _check_exists(path: Place, option: str) -> None:
+    if isinstance(path, Path) and not path.exists():
         raise VisCtrlError(f"{path} does not exist. Check the path given for {option}.")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PIL import ImageColor
@@ -17,6 +16,7 @@ from multiview.pictures.geometry import Box
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
 from multiview.settings import Hint, Subject
+from multiview.settings.in_memory import Place
 from multiview.subjects import taking
 from multiview.subjects.scenery import is_backdrop
 from multiview.subjects.selection import read_mask
@@ -82,7 +82,7 @@ def _load(number: int, subject: Subject, scenery: np.ndarray | None, run: Run) -
     return _checked(picture, mask, mask_path or path)
 
 
-def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Path, run: Run) -> Reference:
+def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Place, run: Run) -> Reference:
     if hint.box and math.prod(Box(*(round(edge) for edge in hint.box)).size) < _FEWEST_PIXELS:
         raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
     visible, found = (
@@ -115,7 +115,7 @@ def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
     return resize(np.tile(band[:, None], alike.shape[1]), size_of(picture))
 
 
-def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:
+def _checked(picture: Picture, mask: Mask, path: Place) -> Reference:
     if np.count_nonzero(mask) < _FEWEST_PIXELS:
         raise VisCtrlError(f"{path} leaves nothing of the reference to use. Give a mask of it with --reference-mask.")
     return cropped_reference(picture, mask)

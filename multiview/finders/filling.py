@@ -49,4 +49,4 @@ class Filling:
         middle = (np.argwhere(inside).mean(0) + 0.5) / inside.shape
         around = grow(inside, 3) & ~grow(inside, 1)
         is_on_it = 2 * np.count_nonzero(self.cells & around) >= np.count_nonzero(around)
-        return is_on_it or bool(np.abs(middle - 0.5).max() < 0.5 - _MARGIN)
+        return bool(is_on_it or np.abs(middle - 0.5).max() < 0.5 - _MARGIN)

@@ -113,10 +113,10 @@ class _Tour(PictureViews):
         return subject.model_copy(update=changes)
 
     def _place_of(self, hint: Hint) -> int:
-        places, masks = [hint.box, hint.point, hint.exclude], [hint.mask]
+        has_places, masks = bool(hint.box or hint.point or hint.exclude), [hint.mask]
         if isinstance(hint, Subject):
-            places, masks = [*places, hint.keep, hint.corners], [*masks, hint.keep_mask]
-        exact = any(places) or any(mask and not MediaFiles().has_one_per_view(mask) for mask in masks)
+            has_places, masks = bool(has_places or hint.keep or hint.corners), [*masks, hint.keep_mask]
+        exact = has_places or any(mask and not MediaFiles().has_one_per_view(mask) for mask in masks)
         return self._place(hint.at, exact)
 
     def _place(self, at: int | str, exact: bool) -> int:

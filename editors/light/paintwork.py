@@ -65,17 +65,17 @@ class Paintwork:
     @property
     def variety(self) -> float:
         """How far it is of several colours, from 0 to 1."""
-        return float(ramp(np.float32(self.other_hues - _REFLECTED_HUES * self.shine), *_VARIED))
+        return float(ramp(self.other_hues - _REFLECTED_HUES * self.shine, *_VARIED))
 
     @property
     def sparseness(self) -> float:
         """How far its other colours are a print on a plain ground, from 0 to 1."""
-        return float(ramp(np.float32(self.other_hues), *_SPARSE)) * self.cloth * (1 - self.shine)
+        return float(ramp(self.other_hues, *_SPARSE)) * self.cloth * (1 - self.shine)
 
     @property
     def marked(self) -> float:
         """How far it has broad markings, from 0 to 1."""
-        return max(self.variety * float(ramp(np.float32(self.other_hues), *_SPARSE[::-1])), self.boldness)
+        return max(self.variety * float(ramp(self.other_hues, *_SPARSE[::-1])), self.boldness)
 
     @property
     def has_pattern(self) -> bool:
@@ -104,7 +104,7 @@ class Paintwork:
         """How surely colours are this paint, if it is vivid enough to be known by its hue. Fur seldom is."""
         along, across, strength = self._compared(linear)
         same = ramp(across / np.maximum(along, 1e-3), 0.36, 0.2) * ramp(along / strength, 0.35, 0.6)
-        return ramp(np.float32(strength + 0.35 * self.shine), 0.6, 0.7) * same * ramp(strongest(linear), 0.01, 0.03)
+        return ramp(strength + 0.35 * self.shine, 0.6, 0.7) * same * ramp(strongest(linear), 0.01, 0.03)
 
     def markings(self, linear: Picture, inside: Mask) -> Matte:
         """The logarithm of each pixel's paint over the usual. It goes by colour alone, so every view agrees on it."""
@@ -138,7 +138,7 @@ class Paintwork:
 
 def at_working_size(values: np.ndarray, material: Mask) -> tuple[np.ndarray, Mask]:
     """Without the material's outline, whose pixels are partly something else, and continued past it."""
-    size = scaled(size_of(material), min(1.0, EXTENT / np.sqrt(max(1, np.count_nonzero(material)))))
+    size = scaled(size_of(material), min(1.0, EXTENT / np.sqrt(np.count_nonzero(material) or 1)))
     inside = core(resize(material, size), 1)
     return fill(resize(values, size), inside), inside
 

@@ -85,8 +85,9 @@ def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matt
     evidence = np.log((belief + 0.01) / (1.01 - belief)) + _COLOURS_SAY * by_colour - _PAINTS_SAY * is_paint
     weights = inside.astype(np.float32) + np.float32(1e-3)
     planes = cv2.merge([np.tanh(evidence / 3) * weights, weights])
-    steps = (np.linalg.norm(np.diff(blur(small, 0.6), axis=axis, append=0), axis=-1) for axis in (0, 1))
-    _smooth_within_edges(planes, *(np.exp(-each / _EDGE).astype(np.float32) for each in steps), 1.5 * token**2)
+    soft = blur(small, 0.6)
+    down, across = (np.exp(-np.linalg.norm(np.diff(soft, axis=axis, append=0), axis=-1) / _EDGE) for axis in (0, 1))
+    _smooth_within_edges(planes, down, across, 1.5 * token**2)
     found = ramp(planes[..., 0] / planes[..., 1] + 0.25 * np.tanh(evidence / 3), -0.12, 0.12)
     found = _without_specks(found * ramp(is_paint, 0.9, 0.6), belief * (1 - is_paint), _SPECK * token**2)
     found *= _convincing(found, small, inside, belief)
@@ -103,7 +104,7 @@ def _favouring_features(belief: Belief) -> Matte:
 
 
 def _working(picture: Picture, mask: Mask, belief: Belief) -> tuple[Picture, Mask, Belief]:
-    size = scaled(size_of(mask), min(1.0, _EXTENT / np.sqrt(max(1, np.count_nonzero(mask)))))
+    size = scaled(size_of(mask), min(1.0, _EXTENT / np.sqrt(np.count_nonzero(mask) or 1)))
     small = np.maximum(resize(picture, size), 0) ** np.float32(_ROOT)
     inside = resize(mask, size)
     return small, core(inside, 1), resize(belief, size, cv2.INTER_CUBIC).clip(0, 1)

@@ -32,7 +32,7 @@ def luminance(picture: Picture) -> Matte:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
-def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
+def ramp(values: np.ndarray | np.floating | float, zero: float, one: float) -> np.ndarray:
     """A smooth step that is 0 at `zero` and 1 at `one`, which may be the smaller."""
     along = np.clip((values - np.float32(zero)) / np.float32(one - zero), 0, 1)
     return along * along * (3 - 2 * along)

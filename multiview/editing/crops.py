@@ -46,7 +46,7 @@ class Crops:
             worn=worn,
             room=grow(mask, self._subject.grow * size[0] / box.size[0]) if self._subject.grow else None,
             draw_seed=seed,
-            shading=self._lighting and self._lighting.shading(source, mask),
+            shading=self._lighting.shading(source, mask) if self._lighting else None,
             plane=corners and plane_through(corners, self._views.size(index), box, size),
         )
 

@@ -48,7 +48,7 @@ class SubjectEditor:
         self.lays_paint = self.spec.traits.paints and bool(subject.reference or subject.colour)
         if self.lays_paint:
             self.look, surface = decide(views, index, mask ^ subject.invert, subject, self.look, run)
-            self.lighting = surface and Lighting(views, surface, self.look, subject, run)
+            self.lighting = Lighting(views, surface, self.look, subject, run) if surface else None
         self._crops = Crops(views, subject, self.look, self.lighting, run)
         self._lessons: dict[int, Mask] = {}
         decided = asdict(self.look), self.lighting and asdict(self.lighting.surface)

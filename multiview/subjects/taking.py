@@ -16,8 +16,8 @@ from multiview.pictures.views import Frame
 from multiview.running.run import Run
 from multiview.running.stage_keys import stage_key
 from multiview.settings import Hint
+from multiview.subjects.materials import believed
 from multiview.subjects.selection import from_prompt, prominent
-from multiview.surfaces.beliefs import believed
 
 _LONGEST_SIDE = 1536
 _BOXED_THING = 0.3, 0.9

@@ -1,4 +1,4 @@
-"""What each part of a view is made of, by the material probe."""
+"""The material probe's beliefs through a clip."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,32 +7,16 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Picture
-from editors.material import probe
 from editors.material.probe import Belief
 from editors.pixels.filters import resize, size_of
-from multiview import models
 from multiview.pictures.views import Views
 from multiview.running.run import Run
-from multiview.running.stage_keys import stage_key
-from multiview.running.store import digest
+from multiview.subjects.materials import believed
 from multiview.surfaces.steadying import Followed, glance
 
 _STRIDE = 6
 """The probe sees every so many frames of a clip. Blending between them is quicker, and keeps fittings from blinking."""
 _LEAST_FOLLOWED = 0.8
-
-
-def believed(picture: Picture, owner: object, run: Run) -> Belief:
-    """Beliefs of one `owner`, such as a clip, are stored together."""
-
-    def ask() -> dict[str, np.ndarray]:
-        tokens = models.dino(run).tokens(picture, probe.TOKENS)
-        if not probe.reads(tokens.shape[-1]):
-            tokens = models.dino(run, probe.FEATURES).tokens(picture, probe.TOKENS)
-        return {"belief": probe.without_printed_faces(probe.believe(tokens))}
-
-    with run.stage("material"):
-        return run.store.shelf("material", owner, stage_key("material", run)).fetch(digest(picture)[:32], ask)["belief"]
 
 
 class Beliefs:

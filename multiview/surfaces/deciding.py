@@ -21,8 +21,8 @@ from multiview.running.run import Run
 from multiview.running.stage_keys import stage_key
 from multiview.running.store import Arrays
 from multiview.settings import Subject
+from multiview.subjects.materials import believed
 from multiview.subjects.scenery import is_backdrop
-from multiview.surfaces.beliefs import believed
 
 
 @dataclass(frozen=True)

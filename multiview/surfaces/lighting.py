@@ -16,7 +16,8 @@ from multiview.pictures.matting import edit_box
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.surfaces.beliefs import Beliefs, believed
+from multiview.subjects.materials import believed
+from multiview.surfaces.beliefs import Beliefs
 from multiview.surfaces.deciding import Surface
 from multiview.surfaces.steadying import Steadier
 

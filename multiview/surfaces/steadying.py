@@ -38,13 +38,16 @@ class Followed:
         then = sample(other, places)
         brightening = 2.2 * float(np.median(np.log((grey[::4, ::4] + 4.0) / (then[::4, ::4] + 4.0))))
         mismatch = blur(cv2.absdiff(then, grey).astype(np.float32) / 255, 3)
-        return cls((places + 0.5) / np.float32(size), ramp(mismatch, *_MISMATCH[::-1]), brightening)
+        return cls((places + 0.5) / np.array(size, np.float32), ramp(mismatch, *_MISMATCH[::-1]), brightening)
 
     def brought(self, planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """Planes that fill the other crop, as this one sees them."""
-        own = (pixel_grid(size) + 0.5) / np.float32(size)
-        coarse = (pixel_grid(size_of(self.places)) + 0.5) / np.float32(size_of(self.places))
-        return sample(planes, (own + resize(self.places - coarse, size)) * np.float32(size_of(planes)) - 0.5)
+        shift = resize(self.places - _centres(size_of(self.places)), size)
+        return sample(planes, (_centres(size) + shift) * np.array(size_of(planes), np.float32) - 0.5)
+
+
+def _centres(size: tuple[int, int]) -> np.ndarray:
+    return (pixel_grid(size) + 0.5) / np.array(size, np.float32)
 
 
 @dataclass

@@ -82,6 +82,11 @@ def test_a_sky_keeps_its_own_light(photo):
     np.testing.assert_allclose(results[0][0][Y < -15], results[1][0][Y < -15], atol=0.02)
 
 
+def test_a_floor_is_a_surface_and_not_scenery(photo):
+    tweed = np.random.default_rng(0).random((120, 120, 3), np.float32)
+    assert [photo(mask=Y > 0, swatch=each)[1] for each in (tweed, np.full_like(tweed, 0.4))] == ["tile", "colour"]
+
+
 def test_two_tall_straight_things_are_not_a_can_and_its_label(photo, tmp_path):
     mask = can()[0]
     fur = blur(np.random.default_rng(0).random((*mask.shape, 3), np.float32), 1.0) * 2 - 0.5

@@ -16,7 +16,7 @@ _NOISE = 0.007
 """Of a channel, in a compressed picture."""
 _SHADING = 0.12, 0.05
 """How much brighter or darker the subject and the background may be at the edge than where they were sampled."""
-_DRIFT = 0.035
+_DRIFT = 0.05
 """How much their colours may differ there besides. Less contrast than a few times this says nothing."""
 _CROWDED = 3.0
 """What the variance of a background's hue counts for. Many things are no one Gaussian, and one may be a look-alike."""

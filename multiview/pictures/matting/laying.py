@@ -10,9 +10,8 @@ from multiview.pictures.matting.band import dot, runs
 from multiview.pictures.matting.shares import shares_of
 from multiview.pictures.matting.sides import Samples
 
-_COVER = 4
-"""A layer can only take a colour out of a pixel by covering it, so alpha is this many times the subject's share."""
 _FAINT = 0.004
+"""One level in 8 bits."""
 _HAIR_VARIANCE = 0.15
 """Stray hairs are lit unlike the coat, so before a smooth background, whatever is unexplained is theirs."""
 
@@ -40,16 +39,25 @@ def matted(
         old, back, near = shares.front.mean(pixels), shares.back.mean(pixels), paint.mean(pixels)
         new = near + ramp(share, 0.4, 0.95) * ramp(depth, -3, -1) * (pixels.of(colour) - near)
         behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
-        spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth, shares.reach, 0.6 * shares.reach) * (coverage is None)
+        spill = (
+            _spill(behind, old, shares.far.mean(pixels))
+            * ramp(-depth, shares.reach, 0.6 * shares.reach)
+            * (coverage is None)
+        )
         behind += spill * (near - old)
         # Where a feather fades the edit out over the subject, it is the old subject that shows through.
         kept = np.maximum(share - wanted, 0) * (1 if coverage is None else ramp(share - wanted, 0.1, 0.4))
         result = wanted * new + kept * (seen + (1 - share) * (old - back)) + (1 - wanted - kept) * behind
-        cover = np.minimum(_COVER * np.minimum(wanted, share) + _COVER * spill + np.maximum(wanted - share, 0), 1)
-        cover = np.maximum(cover * (1 - kept), wanted)
+        cover = np.maximum(wanted, _least_cover(seen, np.clip(result, 0, 1)))
         pixels.put(alpha, np.where(cover < _FAINT, 0, cover))
         pixels.put(colour, np.clip(seen + (result - seen) / np.maximum(cover, _FAINT), 0, 1))
     return Layer(box, colour, alpha)
+
+
+def _least_cover(seen: np.ndarray, result: np.ndarray) -> np.ndarray:
+    """The alpha that a layer needs to make this change. Taking a colour out can need more than the subject's share."""
+    change = result - seen
+    return np.minimum((np.abs(change) / np.maximum(np.where(change > 0, 1 - seen, seen), 0.02)).max(0), 1)
 
 
 def _behind(seen: np.ndarray, share: np.ndarray, old: np.ndarray, back: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -130,7 +130,12 @@ class _Edge:
             # Slopes that point every way are strands, which a smooth step does not foresee.
             doubt = _DOUBT_OF_THE_STEP + _DOUBT_OF_STRANDS * np.maximum(xx + yy - steep - 0.04, 0)
             doubt *= expected * (1 - expected)
-            pixels.put(alpha, self._weighed(pixels, reading, expected, doubt, np.maximum(hard, 1 - plain * ramp(pixels.of(softness), *_SOFT))))
+            pixels.put(
+                alpha,
+                self._weighed(
+                    pixels, reading, expected, doubt, np.maximum(hard, 1 - plain * ramp(pixels.of(softness), *_SOFT))
+                ),
+            )
         return self._joined(self._sharpened(alpha))
 
     def _weighed(

@@ -9,7 +9,7 @@ from editors.base import Mask
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.subjects.selection import clicked_parts, hints_by_view, obeying
+from multiview.subjects.selection import clicked_parts, hints_by_view, obeying, without
 
 MaskAt = Callable[[int], Mask]
 
@@ -69,7 +69,7 @@ class Amended:
                 if part.adds:
                     mask = mask | shown
                 elif _share(mask, shown) <= part.share + _OVERREACH:
-                    mask = mask & ~shown
+                    mask = without(mask, shown)
         return mask
 
     def _reaches(self, part: _Part, index: int) -> bool:

@@ -21,6 +21,8 @@ _VISIBLE_CHANGE = 0.04
 """More than the noise that saving a frame as JPEG adds."""
 _SPOT = 3
 """A radius in pixels."""
+_SLIVER = 2
+"""Half a width in pixels."""
 
 
 def select(views: Views, subject: Subject, run: Run) -> tuple[int, Mask]:
@@ -131,15 +133,25 @@ def clicked_parts(frame: Frame, mask: Mask, hint: Hint, run: Run) -> Iterator[tu
             is_other = wanted and not any(piece[each] for each in wanted)
             found = piece if is_other else _part_at(frame, mask, point, run)
             found = _spot(pixel, size) | (found & (not any(found[each] for each in wanted)))
-            mask = mask & ~found
+            mask = without(mask, found)
             yield found, False
 
 
 def obeying(frame: Frame, mask: Mask, hint: Hint, run: Run) -> Mask:
     """The mask, with the hint's points in it and those that it excludes out of it."""
     for found, adds in clicked_parts(frame, mask, hint, run):
-        mask = mask | found if adds else mask & ~found
+        mask = mask | found if adds else without(mask, found)
     return mask
+
+
+def without(mask: Mask, taken: Mask) -> Mask:
+    """Two outlines of one thing never quite agree, so the slivers that would be left around it go too."""
+    rest, box = mask & ~taken, Box.around(taken)
+    if not box.is_empty:
+        window = box.padded(6 * _SLIVER).clipped(size_of(mask)).slices
+        solid = grow(shrink(rest[window], _SLIVER), _SLIVER + 1)
+        rest[window] &= solid | ~grow(taken[window], 2 * _SLIVER)
+    return rest
 
 
 def _part_at(frame: Frame, subject: Mask, point: tuple[float, float], run: Run) -> Mask:

@@ -74,10 +74,12 @@ def _spill(behind: np.ndarray, old: np.ndarray, back: np.ndarray) -> np.ndarray:
     whole, part = (each - (each[0] + each[1] + each[2]) / 3 for each in (old - back, behind - back))
     contrast = np.sqrt(dot(whole, whole)) + 1e-6
     along = dot(part, whole) / contrast
-    same_hue = ramp(along / (np.sqrt(dot(part, part)) + 1e-6), 0.75, 0.92)
+    # Skin is within 30 degrees of red.
+    same_hue = ramp(along / (np.sqrt(dot(part, part)) + 1e-6), 0.88, 0.97)
     # All of the hue is no spill, but another thing of that colour.
     share = np.maximum(along / contrast, 0) * ramp(along / contrast, 0.7, 0.3)
-    # Nor may taking it out go far past what the pixel has of the old colour as a whole.
+    # Nor may taking it out go far past what the pixel has of the old colour, nor is a mix brighter than its parts.
     whole, part = old - back, behind - back
     share = np.minimum(share, np.maximum(dot(part, whole) / (dot(whole, whole) + 1e-6), 0) + 0.1)
+    share *= ramp(behind.mean(0) - np.maximum(old.mean(0), back.mean(0)), 0.35, 0.2)
     return share * ramp(along, 0.01, 0.03) * ramp(contrast, 0.05, 0.12) * same_hue

@@ -39,8 +39,10 @@ class Continuity:
         edges = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, None) // 6
         red, green, blue = cv2.split(cv2.subtract(cv2.absdiff(now, sample(before, places)), edges))
         trust = ramp(blur(cv2.max(cv2.max(red, green), blue).astype(np.float32), 1.5), *_SAME_SURFACE)
-        in_frame = (places + 0.5) * np.float32(window.size) + SIDE * np.float32(window[:2])
-        in_last = (in_frame - SIDE * np.float32(self._window[:2])) / np.float32(self._window.size) - 0.5
+        size, corner, last_size, last_corner = np.array(
+            [window.size, window[:2], self._window.size, self._window[:2]], np.float32
+        )
+        in_last = ((places + 0.5) * size + SIDE * (corner - last_corner)) / last_size - 0.5
         return trust * cv2.remap(self._belief, in_last, None, cv2.INTER_LINEAR)
 
 

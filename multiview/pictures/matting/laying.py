@@ -12,6 +12,8 @@ from multiview.pictures.matting.sides import Samples
 
 _FAINT = 0.004
 """One level in 8 bits."""
+_SMEAR = 7
+"""How many pixels past a sharp edge the old hue may show."""
 _HAIR_VARIANCE = 0.15
 """Stray hairs are lit unlike the coat, so before a smooth background, whatever is unexplained is theirs."""
 
@@ -39,11 +41,8 @@ def matted(
         old, back, near = shares.front.mean(pixels), shares.back.mean(pixels), paint.mean(pixels)
         new = near + ramp(share, 0.4, 0.95) * ramp(depth, -3, -1) * (pixels.of(colour) - near)
         behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
-        spill = (
-            _spill(behind, old, shares.far.mean(pixels))
-            * ramp(-depth, shares.reach, 0.6 * shares.reach)
-            * (coverage is None)
-        )
+        smear = np.clip(2 * _SMEAR * (pixels.of(shares.softness) - 0.3), _SMEAR, shares.reach)
+        spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth / smear, 1, 0.6) * (coverage is None)
         behind += spill * (near - old)
         # Where a feather fades the edit out over the subject, it is the old subject that shows through.
         kept = np.maximum(share - wanted, 0) * (1 if coverage is None else ramp(share - wanted, 0.1, 0.4))

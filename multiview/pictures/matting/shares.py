@@ -51,6 +51,8 @@ class Shares:
     """The background beyond the reach, which has none of the subject's hue."""
     depth: Matte
     """From the mask's outline; negative outside."""
+    softness: Matte
+    """The edge's width near each place."""
     reach: float
 
 
@@ -66,7 +68,9 @@ def shares_of(source: Picture, mask: Mask) -> Shares:
     clear = np.clip(10 * samples.taken(softness), slack, reach)
     front = samples.side((found > 0.97) & (deep > _INWARD * clear), (found > 0.8) & (deep > 1), deep > 0, second=_THIN)
     back = samples.side((found < 0.02) & (deep < -clear), deep < -slack, deep < 0, second=_GAP)
-    return Shares(edge.second_guess(front, back, alpha, legible, softness), front, back, far, edge.depth, reach)
+    return Shares(
+        edge.second_guess(front, back, alpha, legible, softness), front, back, far, edge.depth, softness, reach
+    )
 
 
 class _Edge:

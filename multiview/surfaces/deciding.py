@@ -47,8 +47,7 @@ def decide(views: Views, index: int, mask: Mask, subject: Subject, look: Look, r
 
     transfer = subject.transfer
     if transfer == "auto":
-        wants_tile = (subject.corners or subject.angle) and look.references
-        transfer = "tile" if wants_tile else choose_transfer(look, mask, is_backdrop(mask), kinship)
+        transfer = choose_transfer(look, mask, is_backdrop(mask), kinship)
     if transfer == "tile" and subject.keyframe:
         # Painted frames hand on pictures, which only patches can continue.
         transfer = "parts"

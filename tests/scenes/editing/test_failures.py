@@ -52,12 +52,15 @@ def test_mistakes_are_named_before_training(edit, tmp_path, options, message):
     assert [path.name for path in tmp_path.iterdir()] == ["capture"]
 
 
-@pytest.mark.parametrize("mask", ["masks", "masks/000.png"])
-def test_a_subject_seen_in_no_view_is_named_before_training(edit, capture, mask):
+@pytest.mark.parametrize(
+    ("mask", "invert", "message"),
+    [("masks", False, "are empty"), ("masks", True, "in no view"), ("masks/000.png", False, "No subject")],
+)
+def test_a_subject_seen_in_no_view_is_named_before_training(edit, capture, mask, invert, message):
     for path in list_pictures(capture / "masks"):
-        write_png(path, np.zeros(synthetic.SIZE[::-1], bool))
-    with pytest.raises(VisCtrlError, match=r"No subject|no view"):
-        edit(splats=None, mask=capture / mask, progress=Stages(failing="train"))
+        write_png(path, np.full(synthetic.SIZE[::-1], invert))
+    with pytest.raises(VisCtrlError, match=message):
+        edit(splats=None, mask=capture / mask, invert=invert, progress=Stages(failing="train"))
 
 
 def test_inputs_are_never_replaced(edit, capture, tmp_path):
@@ -110,7 +113,8 @@ def test_nothing_in_a_run_is_executed(edit, tmp_path):
     assert not marker.exists()
 
 
-def test_a_trained_scene_is_kept_when_the_edit_fails(edit, tmp_path):
+def test_a_trained_scene_is_kept_when_the_edit_fails(edit, tmp_path, monkeypatch):
+    monkeypatch.setenv("VISCTRL_CACHE", str(tmp_path / "cache"))
     failing, second = Stages(failing="retrain"), Stages()
     with pytest.raises(VisCtrlError, match="It broke"):
         edit(splats=None, progress=failing)
@@ -123,7 +127,8 @@ def test_a_trained_scene_is_kept_when_the_edit_fails(edit, tmp_path):
     assert not (tmp_path / "out.original.ply").exists()
 
 
-def test_a_failed_edit_leaves_a_users_own_file_beside_the_output_alone(edit, tmp_path):
+def test_a_failed_edit_leaves_a_users_own_file_beside_the_output_alone(edit, tmp_path, monkeypatch):
+    monkeypatch.setenv("VISCTRL_CACHE", str(tmp_path / "cache"))
     own, failing = tmp_path / "out.original.ply", Stages(failing="retrain")
     own.write_bytes(b"the user's own")
     with pytest.raises(VisCtrlError, match="It broke"):

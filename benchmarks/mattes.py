@@ -1,6 +1,6 @@
 """The matte's error along the edge of a rendered subject whose true coverage is known.
 
-`--against FILE` adds the `matted` of another version of this package, as `git show` writes it.
+`--against FILE` adds the `matted` of that file. The first release's is in 86efc81:multiview/pictures/matting.py.
 """
 
 import argparse

@@ -8,20 +8,18 @@ from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
-from jaxtyping import Float32, UInt8
+from jaxtyping import UInt8
 
 from editors.base import Mask, Matte
-from editors.pixels.filters import blur, fill, pixel_grid, resize, sample, shrink, size_of
+from editors.pixels.filters import blur, core, depth, fill, pixel_grid, ramp, resize, sample, shrink, size_of
 from editors.pixels.flow import dense_flow
 from multiview.carrying.carrier import Target
+from multiview.carrying.motion.mesh import Pair, Plate, Shift, broken, fitted
 from multiview.pictures.geometry import Box, extended
 from multiview.pictures.views import Frame
 from multiview.running.stage_keys import stage_key
 from multiview.subjects.cuts import is_cut, thumbnail
 from multiview.subjects.scenery import is_backdrop
-
-Shift = Float32[np.ndarray, "height width 2"]
-"""For each cell of a frame's box, how many cells away the same point is in another frame."""
 
 _FLOW_SIDE = 520
 """About how many pixels across the subject is when its flow is computed."""
@@ -29,6 +27,15 @@ _MARGIN = 12
 """Cells kept around the subject."""
 _SHIFT_STEPS = 32
 _LEAST_TEXTURE = 3e-5
+DARKEST = 0.08
+"""Added to brightness before taking ratios: below it, a change is mostly noise."""
+_STEP = Plate(stiffness=0.5, tension=1e-3, breaks_at=0.3, doubt=0.5, likeness=(0.3, 0.7), rounds=3)
+_BELIEF_IN_FLOW = 0.03
+_SURROUNDINGS=1
+_EDGE=0
+_DRAGGED = 5
+"""How many cells in from the outline the background still drags flow along."""
+_CLEARLY_BETTER = 0.6
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,28 @@ class Glimpse:
     @cached_property
     def grey(self) -> Matte:
         return resize(self.detail.astype(np.float32), self.box.size) / 255
+
+    @cached_property
+    def is_backdrop(self) -> bool:
+        return is_backdrop(self.mask)
+
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """The detail, with what is not the subject faded, since that would drag the flow along."""
+        if self.is_backdrop or _SURROUNDINGS == 1:
+            return self.detail
+        size = size_of(self.detail)
+        plain = resize(fill(self.grey, core(self.mask, 1)), size) * 255 * (1-_EDGE)
+        shown = resize(np.maximum(blur(self.mask.astype(np.float32), 0.7), _SURROUNDINGS), size)
+        return (plain + shown * (self.detail - plain)).astype(np.uint8)
+
+    @cached_property
+    def surface(self) -> tuple[Matte, Matte]:
+        """The logarithm of brightness, and the cells that have no background in them or in their slope."""
+        return cv2.log(blur(self.grey, 0.6) + np.float32(DARKEST)), ramp(depth(self.mask), 1.2, 3)
+
+    def pair(self, other: "Glimpse") -> Pair:
+        return Pair(*self.surface, *other.surface, self.places(np.zeros(2, np.float32), other))
 
     def places(self, shift: Shift, other: "Glimpse") -> Shift:
         """Where a shift from this frame lands in the other's box."""
@@ -102,13 +131,15 @@ class Footage:
 def flow_between(origin: Glimpse, destination: Glimpse) -> Shift:
     """The subject's own motion, continued smoothly over whatever is behind it or in front of it."""
     shared = origin.box.union(destination.box)
-    pictures = [extended(each.detail, each.box.times(2), shared.times(2)) for each in (origin, destination)]
+    pictures = [extended(each.alone, each.box.times(2), shared.times(2)) for each in (origin, destination)]
     shift = resize(dense_flow(*pictures), shared.size)[origin.box.within(shared).slices] / 2
     lands_inside = sample(destination.mask.astype(np.float32), origin.places(shift, destination)) > 0.5
     trusted = shrink(origin.mask, 1) & lands_inside
-    if is_backdrop(origin.mask):
+    if origin.is_backdrop:
         return _with_the_camera(shift, trusted, origin.grey)
-    return fill(shift, trusted if trusted.any() else origin.mask)
+    trusted = trusted if trusted.any() else origin.mask
+    pair, belief = origin.pair(destination), _BELIEF_IN_FLOW * ramp(depth(trusted), 0, _DRAGGED)
+    return broken(pair, fitted(pair, shift, belief, _STEP), shift, _CLEARLY_BETTER)
 
 
 def _with_the_camera(shift: Shift, trusted: Mask, grey: Matte) -> Shift:

@@ -9,7 +9,8 @@ from jaxtyping import Float32
 
 from editors.base import Mask, Matte
 from editors.pixels.filters import blur, grow, masked_blur, ramp, sample
-from multiview.carrying.motion.footage import Footage, Glimpse, Shift, pack_shift, unpack_shift
+from multiview.carrying.motion.footage import DARKEST, Footage, Glimpse, pack_shift, unpack_shift
+from multiview.carrying.motion.mesh import Plate, Shift, broken, continued, fitted
 from multiview.pictures.geometry import Box
 from multiview.running.store import Arrays
 
@@ -17,8 +18,10 @@ Strain = Float32[np.ndarray, "height width 4"]
 """The 2x2 Jacobian from a frame to the view in which each piece of its edit was made."""
 
 UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
-_DARKEST = 0.08
-"""Added to brightness before taking ratios: below it, a change is mostly noise."""
+_ANCHOR = Plate(stiffness=0.1, tension=1e-4, breaks_at=0.5, doubt=1.0, likeness=(0.6, 0.85), rounds=2)
+_BELIEF_IN_CHAIN = 0.1
+_KNOWN = 0.2, 0.5
+_NO_WORSE = 1.0
 _UNEVEN = 0.12
 """How far strain may differ from that around it, as a share, before stripes look torn."""
 _SHEEN = 0.45
@@ -59,7 +62,8 @@ def chain(footage: Footage, key: int, strain: Strain | None, indices: Iterable[i
     for index in indices:
         here, step = footage.glimpse(index), footage.flow(index, previous)
         places = here.places(step, footage.glimpse(previous))
-        shift = step + sample(shift, places)
+        before = sample(trust * footage.glimpse(previous).mask, places)
+        shift = anchored(here, origin, step + sample(shift, places), before * here.mask)
         now = strained(shift, None if strain is None else sample(strain, here.places(shift, origin)))
         agreement, gain = compare(here, origin, shift)
         # One doubtful frame should not make a texture blink.
@@ -70,6 +74,16 @@ def chain(footage: Footage, key: int, strain: Strain | None, indices: Iterable[i
         previous = index
 
 
+def anchored(here: Glimpse, key: Glimpse, guess: Shift, known: Matte) -> Shift:
+    """A shift, fitted again to the key view itself wherever that still looks the same. This is what stops drift."""
+    if here.is_backdrop:
+        return guess
+    pair, known = here.pair(key), ramp(known, *_KNOWN)
+    guess = continued(guess, known if known.any() else here.mask)
+    belief = np.float32(_BELIEF_IN_CHAIN) * np.maximum(known, np.float32(0.02) * here.mask)
+    return broken(pair, fitted(pair, guess, belief, _ANCHOR), guess, _NO_WORSE)
+
+
 def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:
     """Whether each point lands on the subject and looks the same there, and how its light has changed."""
     places = here.places(shift, key)
@@ -78,8 +92,8 @@ def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:
     shared = lands * here.mask
     reach = max(2.0, np.sqrt(np.count_nonzero(here.mask)) / 20)
     now, before = cv2.split(masked_blur(np.dstack([here.grey, then]), shared, reach))
-    ratio = np.clip((now + _DARKEST) / (before + _DARKEST), 0.4, 2.5)
-    error = masked_blur(np.abs(here.grey + _DARKEST - ratio * (then + _DARKEST)), shared, 2.0)
+    ratio = np.clip((now + DARKEST) / (before + DARKEST), 0.4, 2.5)
+    error = masked_blur(np.abs(here.grey + DARKEST - ratio * (then + DARKEST)), shared, 2.0)
     # A fade or a new exposure changes the subject and the whole frame alike, and the edit follows it in full.
     pairs = (here.grey[here.mask], key.grey[key.mask]), (here.thumbnail / 255, key.thumbnail / 255)
     exposure = np.float32(np.median([1, *((new.mean() + 0.005) / (old.mean() + 0.005) for new, old in pairs)]))

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from editors.base import Matte
-from editors.pixels.filters import blur, fill, masked_blur, pixel_grid, ramp, resize, sample, size_of
+from editors.pixels.filters import blur, masked_blur, pixel_grid, ramp, resize, sample, size_of
 from editors.pixels.flow import dense_flow
-from multiview.carrying.motion.footage import Glimpse, Shift
-from multiview.carrying.motion.links import Link, compare
+from multiview.carrying.motion.footage import Glimpse
+from multiview.carrying.motion.links import Link, anchored, compare
+from multiview.carrying.motion.mesh import Shift
 
 _FEWEST_MATCHES = 6
 _LEAST_GAIN = 0.02
@@ -75,9 +76,10 @@ def _align(here: Memory, there: Memory, affine: np.ndarray) -> Link:
     remainder = dense_flow(now.detail, sample(then.detail, cv2.transform(pixels, affine)))
     moved = resize(cv2.transform(pixels + remainder, affine) - pixels, now.box.size) / 2
     shift: Shift = moved + np.subtract(then.box[:2], now.box[:2], dtype=np.float32)
+    shift = anchored(now, then, shift, now.mask.astype(np.float32))
     trust, gain = compare(now, then, shift)
     trust *= ramp(_correlation(now, sample(then.grey, now.places(shift, then))), 0.6, 0.8)
-    return Link(there.index, now.box, fill(shift, trust > 0.5), blur(trust, 1.0), gain)
+    return Link(there.index, now.box, shift, blur(trust, 1.0), gain)
 
 
 def _correlation(now: Glimpse, then: np.ndarray) -> np.ndarray:

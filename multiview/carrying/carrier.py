@@ -1,4 +1,4 @@
-"""How an edit gets from key views to the rest: the one place where a clip and a scene differ."""
+"""How an edit gets from key views to the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Protocol
 
 from editors.base import Mask
 from editors.spec import Mending
-from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.layers import Start, ViewEdit
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
@@ -37,8 +37,8 @@ class Carrier(Protocol):
     def mask(self, index: int) -> Mask:
         """The region to edit in a key view."""
 
-    def start(self, index: int) -> Layer | None:
-        """What is already edited, seen from this key view. Pixels are settled above an alpha of 0.5, worn above 0.2."""
+    def start(self, index: int) -> Start | None:
+        """What is already edited, seen from this key view."""
 
     def settle(self, index: int, edit: ViewEdit) -> None:
         """Take in a key view's finished edit."""

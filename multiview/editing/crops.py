@@ -7,7 +7,7 @@ from editors.pixels.filters import grow, resize, size_of
 from multiview.editing.paintings import read_version
 from multiview.editing.weighing import Weigher
 from multiview.pictures.geometry import Box, reframe
-from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.layers import Layer, Start, ViewEdit
 from multiview.pictures.matting import edit_box
 from multiview.pictures.views import Views
 from multiview.running.run import Run
@@ -24,7 +24,7 @@ class Crops:
         self._weigher = Weigher(look.references, run)
         self.starts = run.files.matching(subject.start_from, views) if subject.start_from else ()
 
-    def request(self, index: int, mask: Mask, carried: Layer | None, mends: bool) -> tuple[Box, EditRequest]:
+    def request(self, index: int, mask: Mask, carried: Start | None) -> tuple[Box, EditRequest]:
         box = edit_box(mask, self._subject)
         source = self._views.working_crop(index, box)
         size, seed = size_of(source), self._run.settings.seed
@@ -32,9 +32,9 @@ class Crops:
         if self.starts and not self._lighting:
             start = resize(read_version(self.starts[index], self._views, index, self._run)[box.slices], size)
         if carried is not None:
-            alpha, colour = (resize(reframe(each, carried.box, box), size) for each in (carried.alpha, carried.colour))
-            start = np.where(alpha[..., None] > 0, colour, source if start is None else start)
-            settled, worn = alpha > 0.5, (alpha > 0.2) & (alpha <= 0.5) & mends
+            planes = carried.picture, carried.known, carried.settled, carried.worn
+            picture, known, settled, worn = (resize(reframe(each, carried.box, box), size) for each in planes)
+            start = np.where(known[..., None], picture, source if start is None else start)
         corners = self._subject.corners if index == self._views.index_of(self._subject.at) else None
         return box, EditRequest(
             source=source,

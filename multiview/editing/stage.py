@@ -11,7 +11,7 @@ from multiview.editing.crops import Crops
 from multiview.editing.looks import load_look
 from multiview.editing.packing import pack_edit, unpack_edit
 from multiview.editing.paintings import Paintings
-from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.layers import Start, ViewEdit
 from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.running.stage_keys import edit_key, pictures_key
@@ -20,7 +20,7 @@ from multiview.settings import Subject
 from multiview.surfaces.deciding import decide
 from multiview.surfaces.lighting import Lighting
 
-Job = tuple[int, Mask, Layer | None]
+Job = tuple[int, Mask, Start | None]
 """A view's index, its mask, and what is already edited of it."""
 
 
@@ -99,7 +99,7 @@ class SubjectEditor:
             if mask.any() and index in self.paintings.paths:
                 edits[index] = self.paintings.edit(index, mask)
             elif mask.any() and self._subject.strength > 0:
-                requests[index] = self._crops.request(index, mask, start, bool(self.mends))
+                requests[index] = self._crops.request(index, mask, start)
         if requests:
             before = self.editor.unet_evaluations
             results = self.editor.edit([request for _, request in requests.values()])
@@ -110,5 +110,5 @@ class SubjectEditor:
         return list(edits.values())
 
 
-def _entry_name(index: int, mask: Mask, start: Layer | None) -> str:
-    return f"{index}-{digest((mask, start and (start.box, start.colour, start.alpha)))[:16]}"
+def _entry_name(index: int, mask: Mask, start: Start | None) -> str:
+    return f"{index}-{digest((mask, start and vars(start)))[:16]}"

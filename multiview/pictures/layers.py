@@ -49,6 +49,20 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Start:
+    """What is already edited of a view, for an editor to go on from. The planes fill the box."""
+
+    box: Box
+    picture: Picture
+    known: Mask
+    """Where the picture is at least a guess."""
+    settled: Mask
+    """Where it must stay."""
+    worn: Mask
+    """Where it is about right, and may be redrawn in place."""
+
+
+@dataclass(frozen=True)
 class ViewEdit:
     """All that changed in one view."""
 

@@ -1,20 +1,17 @@
-"""Carrying an edit between the views of a scene, over the surface that its Gaussians form."""
+"""The correspondence of a scene: views meet on the surface that its Gaussians form."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from editors.base import Mask
-from editors.pixels.filters import blur, depth, fill, grow, masked_blur, ramp, resize, scaled
+from editors.base import Mask, Matte
+from editors.pixels.filters import blur, depth, grow, masked_blur, ramp, resize, scaled
 from multiview.carrying.carrier import Target
-from multiview.editing import pack_edit, unpack_edit
-from multiview.pictures.geometry import Box, reframe
-from multiview.pictures.layers import Layer, ViewEdit
-from multiview.pictures.matting import edit_box
+from multiview.carrying.correspondence import Inherited, Relation, Seen
+from multiview.carrying.key_views import KeyViewCarrier
+from multiview.pictures.geometry import Box
 from multiview.subjects.selection import fitted, hints_by_view, painted_region
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
@@ -35,41 +32,25 @@ _GRID_POINTS = 50_000
 """Correspondences are smooth, so they are found on a grid of at most this many points."""
 
 
-@dataclass(frozen=True)
-class _Key:
-    """A key view's edit, continued past its outline so that it can be sampled anywhere."""
-
-    box: Box
-    colour: np.ndarray
-    notes: np.ndarray
-    """Per pixel: how far to rely on it; whether it was edited; whether the edit added it to the subject."""
-
-
-@dataclass(frozen=True)
-class _Carried:
-    colour: np.ndarray
-    edited: np.ndarray
-    added: np.ndarray
-    served: np.ndarray
-    """The detail that the best key view offers, over this view's own."""
-
-
-class SplatCarrier:
+class OverSurface:
     """Views are numbered as the target's are, and `shots` are in that order."""
 
+    relief_span = 0.0
+    keys_at_hand = MAX_KEY_VIEWS
+
     def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
-        self._target, self.subject, run = target, target.subject, target.run
+        self._target, subject, run = target, target.subject, target.run
         self._pointed_out = {target.anchor, *hints_by_view(target.views, target.subject)}
         self.lifted = lift_masks(splats, shots, target.masks.__getitem__, self._pointed_out, run)
         self.surface = Surface(splats, self.lifted.members, shots, run)
-        self._starts = run.files.matching(self.subject.start_from, target.views) if self.subject.start_from else None
+        self._starts = run.files.matching(subject.start_from, target.views) if subject.start_from else None
         # Another tool's views show what it added from every side, so none of them is passed over.
         self._every_view = run.settings.every_view or self._starts is not None
         self._apart = differences([shot.camera for shot in shots])
         self._shelf = shelf = run.store.scratch()
-        self._settled: list[int] = []
+        self._admitted: dict[int, Box] = {}
         self._fresh: dict[int, np.ndarray] = {}
-        self._key = lru_cache(MAX_KEY_VIEWS)(lambda index: _stored_key(shelf.get(f"key-{index}")))
+        self._reliance = lru_cache(MAX_KEY_VIEWS)(lambda key: shelf.get(key)["reliance"])
         self._plan = self._choose_keys()
 
     def plan(self) -> Sequence[int]:
@@ -111,86 +92,74 @@ class SplatCarrier:
             return share > 0.5
         return (share > 0.9) | (own & (share > 0.1))
 
-    def start(self, index: int) -> Layer | None:
-        mask = self.mask(index)
-        if not self._settled or not mask.any():
+    def inherited(self, key: int, box: Box) -> Inherited | None:
+        if not self._admitted:
             return None
-        box = edit_box(mask, self.subject)
-        carried = self._gather(index, box)
+        mask, (relations, served) = self.mask(key)[box.slices], self._related(key, box)
         # An editor continues a pattern well into one broad region, and badly into scattered specks.
-        served = masked_blur(np.minimum(carried.served, 1), mask[box.slices], np.sqrt(mask.sum()) / 25)
-        alpha = ramp(served, _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25)
-        alpha *= mask[box.slices] & (carried.edited > 0.5)
+        served = masked_blur(np.minimum(served, 1), mask, np.sqrt(mask.sum()) / 25)
+        sure = ramp(served, _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25) * mask
         if self._starts:
-            views, path = self._target.views, self._starts[index]
-            theirs = fitted(self._target.run.files.picture(path, views)[0], views.size(index), path)[box.slices]
-            alpha *= ~grow(painted_region(views.crop(index, box), theirs), 2)
-        self._fresh = {index: 1 - ramp(alpha, 0.4, 0.6)}
-        return Layer(box, carried.colour, alpha)
+            views, path = self._target.views, self._starts[key]
+            theirs = fitted(self._target.run.files.picture(path, views)[0], views.size(key), path)[box.slices]
+            sure *= ~grow(painted_region(views.crop(key, box), theirs), 2)
+        settled = ramp(sure, 0.4, 0.6)
+        self._fresh = {key: 1 - settled}
+        return Inherited(relations, sure > 0, settled, sure > 0.2)
 
-    def settle(self, index: int, edit: ViewEdit) -> None:
-        self._shelf.put(index, pack_edit(edit))
-        if edit.layer is None or self._target.run.settings.every_view:
-            return
-        box = edit.layer.box
-        mask, edited = self.mask(index)[box.slices], edit.mask[box.slices]
+    def admit(self, key: int, box: Box, edited: Mask) -> None:
+        mask = self.mask(key)[box.slices]
         # Pixels on the outline are mixed with what lay behind the subject in this view.
-        inward = depth(mask | edited)
-        colour = edit.layer.colour
-        if not self._target.is_paint:
-            colour = fill(colour, np.maximum(depth(edited) > 2 + self.subject.feather, 0.1 * edited))
-        reliance = np.maximum(ramp(inward, 0, 4 + np.sqrt(mask.sum()) / 40), np.float32(0.3) * (mask | edited))
-        if index in self._target.painted:
+        inward = ramp(depth(mask | edited), 0, 4 + np.sqrt(mask.sum()) / 40)
+        reliance = np.maximum(inward, np.float32(0.3) * (mask | edited))
+        if key in self._target.painted:
             reliance *= 2
-        elif index in self._fresh and self._fresh[index].shape == mask.shape:
+        elif key in self._fresh:
             # What this view was handed is a resampled copy: the view that it came from is sharper.
-            reliance *= 0.4 + 0.6 * blur(self._fresh[index], 2)
-        painted = edited.astype(np.float32)
-        notes = cv2.merge([reliance, fill(painted, mask), (edited & ~mask).astype(np.float32)])
-        self._shelf.put(f"key-{index}", {"box": np.array(box), "colour": colour, "notes": notes})
-        self._settled.append(index)
+            reliance *= 0.4 + 0.6 * blur(self._fresh[key], 2)
+        self._shelf.put(key, {"reliance": reliance})
+        self._admitted[key] = box
 
-    def carry(self, index: int) -> ViewEdit:
-        if self._every_view or index in self._target.painted:
-            return unpack_edit(self._shelf.get(index))
-        mask = self.mask(index)
-        if not self._settled or not mask.any():
-            return ViewEdit(None, mask)
-        box, whole = edit_box(mask, self.subject), Box(0, 0, *self._target.views.size(index))
-        carried = self._gather(index, box)
-        region = mask[box.slices] & (carried.edited > 0.5)
-        if self.subject.grow:
-            region |= grow(mask[box.slices], self.subject.grow) & (carried.added > 0.5) & (carried.served > 0.1)
-        return ViewEdit(Layer(box, carried.colour, region.astype(np.float32)), reframe(region, box, whole))
+    def stands_alone(self, index: int) -> bool:
+        return self._every_view or index in self._target.painted
 
-    def _gather(self, index: int, box: Box) -> _Carried:
-        """The key views, seen from another. Weights belong to points of the surface, so all views blend alike."""
+    def seen(self, index: int, box: Box) -> Seen | None:
+        if not self._admitted:
+            return None
+        relations, served = self._related(index, box)
+        return Seen(relations, served > 0.1)
+
+    def _related(self, index: int, box: Box) -> tuple[list[Relation], Matte]:
+        """The key views, and the detail that the best of them offers over this view's own.
+
+        Trust belongs to points of the surface, so all views blend alike.
+        """
         grid = scaled(box.size, min(1, math.sqrt(_GRID_POINTS / math.prod(box.size))))
         zoom = np.divide(box.size, grid)
         own, points = self.surface.look(index, stretched(pixel_centres(Box(0, 0, *grid)), zoom, box[:2]))
-        sources = sorted(self._settled, key=self._apart[index].__getitem__)[: 3 if self._every_view else _SOURCES]
-        places, merits, notes, served = [], [], [], np.zeros_like(own.depth)
-        for source in sources:
-            key, (photo, sure, detail) = self._key(source), self.surface.find(source, points)
-            places.append(stretched(photo, (1, 1), np.negative(key.box[:2])))
-            reliance, *rest = cv2.split(values_at(key.notes, places[-1]))
+        keys = sorted(self._admitted, key=self._apart[index].__getitem__)[: 3 if self._every_view else _SOURCES]
+        places, merits, served = [], [], np.zeros_like(own.depth)
+        for key in keys:
+            photo, sure, detail = self.surface.find(key, points)
+            places.append(photo - np.float32(0.5))
+            reliance = values_at(self._reliance(key), stretched(photo, (1, 1), np.negative(self._admitted[key][:2])))
             offered = sure * detail / own.detail
             served = np.maximum(served, offered * (reliance > 0.05))
             merits.append(blur((offered + 1e-3) * (reliance + 1e-2), 1.0))
-            notes.append(rest)
         # A high power all but picks the best view: averaging views that disagree slightly would blur.
         weights = np.square(np.square(np.square(merits / np.max(merits, axis=0))))
         weights *= weights > 0.02
         weights /= weights.sum(axis=0)
-        colour = np.zeros((*box.size[::-1], 3), np.float32)
-        for source, place, weight in zip(sources, places, weights, strict=True):
-            weight = resize(weight, box.size)
-            if not (part := Box.around(weight > 0)).is_empty:
-                seen = values_at(self._key(source).colour, resize(place, box.size)[part.slices], cv2.INTER_CUBIC)
-                colour[part.slices] += seen * cv2.merge([weight[part.slices]] * 3)
-        edited, added = (resize(each, box.size) for each in np.einsum("kyx,kcyx->cyx", weights, np.array(notes)))
-        return _Carried(colour if self._target.is_paint else colour.clip(0, 1), edited, added, resize(served, box.size))
+        relations = []
+        for key, place, weight in zip(keys, places, weights, strict=True):
+            trust = resize(weight, box.size)
+            if not (part := Box.around(trust > 0)).is_empty:
+                in_view = Box(part.x0 + box.x0, part.y0 + box.y0, part.x1 + box.x0, part.y1 + box.y0)
+                relations.append(Relation(key, in_view, resize(place, box.size)[part.slices], trust[part.slices]))
+        return relations, resize(served, box.size)
 
 
-def _stored_key(arrays: dict[str, np.ndarray]) -> _Key:
-    return _Key(Box(*arrays["box"].tolist()), arrays["colour"], arrays["notes"])
+class SplatCarrier(KeyViewCarrier[OverSurface]):
+    def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
+        super().__init__(target, OverSurface(target, splats, shots))
+        self.subject, self.lifted, self.surface = target.subject, self.correspondence.lifted, self.correspondence.surface

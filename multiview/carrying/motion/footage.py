@@ -31,8 +31,6 @@ DARKEST = 0.08
 """Added to brightness before taking ratios: below it, a change is mostly noise."""
 _STEP = Plate(stiffness=0.5, tension=1e-3, breaks_at=0.3, doubt=0.5, likeness=(0.3, 0.7), rounds=3)
 _BELIEF_IN_FLOW = 0.03
-_SURROUNDINGS=1
-_EDGE=0
 _DRAGGED = 5
 """How many cells in from the outline the background still drags flow along."""
 _CLEARLY_BETTER = 0.6
@@ -59,12 +57,12 @@ class Glimpse:
 
     @cached_property
     def alone(self) -> np.ndarray:
-        """The detail, with what is not the subject faded, since that would drag the flow along."""
-        if self.is_backdrop or _SURROUNDINGS == 1:
+        """The detail, with what is not the subject left plain, since that would drag the flow along."""
+        if self.is_backdrop:
             return self.detail
         size = size_of(self.detail)
-        plain = resize(fill(self.grey, core(self.mask, 1)), size) * 255 * (1-_EDGE)
-        shown = resize(np.maximum(blur(self.mask.astype(np.float32), 0.7), _SURROUNDINGS), size)
+        plain = resize(fill(self.grey, core(self.mask, 1)), size) * 255
+        shown = resize(blur(self.mask.astype(np.float32), 0.7), size)
         return (plain + shown * (self.detail - plain)).astype(np.uint8)
 
     @cached_property

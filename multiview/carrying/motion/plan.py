@@ -23,6 +23,8 @@ from multiview.running.store import Arrays, Shelf
 
 _REMEMBERED = 5
 """Recent key views that a new one may recall; the first of its shot and the last whole one are remembered too."""
+_PATIENCE = 4
+"""More may be unseen just after a key view, since the next one shows it: twice as much after two frames."""
 _NEGLIGIBLE = 0.2
 """At the end of a shot, this fraction of the usual unseen share is not worth one more key view."""
 
@@ -88,16 +90,19 @@ class _Planner:
     def _follow(self, frames: range, strain: Strain | None, end_on_key: bool) -> tuple[int, Strain | None]:
         """Go from the key view at `frames[0]` to the next one, or to where the subject can't be followed."""
         links: list[Link] = []
+        usual_area = np.count_nonzero(self._lasting["whole"].glimpse.mask)
         for step, (link, now) in enumerate(chain(self._footage, frames[0], strain, frames[1:]), 1):
             index, mask = frames[step], self._footage.glimpse(frames[step]).mask
-            unseen = float((link.trust < 0.5)[mask].mean()) if mask.any() else 0.0
+            area = np.count_nonzero(mask)
+            # A sliver waits for a key view that shows more, which can be recognised and serves the sliver too.
+            unseen = np.count_nonzero((link.trust < 0.5) & mask) / np.sqrt(area * max(area, usual_area))
             is_end = step == len(frames) - 1
             is_last = is_end or not self._footage.continues(index, frames[step + 1])
             if is_last and unseen < _NEGLIGIBLE * self._settings.unseen and not (is_end and end_on_key):
                 for each, behind in zip(frames[1:], [*links, link], strict=False):
                     self._put(each, behind.packed("behind"))
                 return step, None
-            if is_last or unseen > self._settings.unseen or step == self._settings.longest_gap:
+            if is_last or unseen > self._settings.unseen * (1 + _PATIENCE / step**2) or step == self._settings.longest_gap:
                 kept = self._add_key(
                     index, link, worn(now, mask) if self._mends == "worn" else float(self._mends == "all")
                 )
@@ -119,7 +124,8 @@ class _Planner:
             np.copyto(memory.born, born, where=kept > 0.5)
         # A chart that follows its parent would only have to bend to an older one.
         if not (parent and self._mends == "all") and (found := recall(memory, list(earlier.values()))):
-            recalled = _settled(found[0].trust, glimpse.mask)
+            older = grow((found[1] < memory.born) & glimpse.mask, 3)
+            recalled = _settled(found[0].trust, glimpse.mask) * blur(older.astype(np.float32), 0.6)
             np.copyto(memory.born, found[1], where=recalled > 0.5)
             kept *= 1 - recalled
             entry |= replace(found[0], trust=recalled).packed("recalled")
@@ -144,7 +150,11 @@ class _Planner:
             is_new = sample(new, self._footage.glimpse(frames[step]).places(ahead.shift, end))
             weight = progress * (ahead.trust + 0.05)
             share = weight / (weight + (1 - progress) * (first.trust + 0.05))
-            share = ramp(share, 0.15, 0.85) * np.maximum(is_new, ramp(first.trust, 0.5, 0.1))
+            if self._mends == "all":
+                # Charts don't blur when they are mixed, and the print slides least if it takes its time.
+                share = np.full_like(share, progress)
+            else:
+                share = ramp(share, 0.15, 0.85) * np.maximum(is_new, ramp(first.trust, 0.5, 0.1))
             self._put(frames[step], first.packed("behind") | replace(ahead, trust=blur(share, 1.0)).packed("ahead"))
 
     def _begin_shot(self, index: int) -> None:

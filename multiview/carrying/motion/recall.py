@@ -1,13 +1,13 @@
 """Recognising a piece of the subject that an earlier key view showed, after it was hidden or turned away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from editors.base import Matte
-from editors.pixels.filters import blur, masked_blur, pixel_grid, ramp, resize, sample, size_of
+from editors.pixels.filters import blur, fill, grow, masked_blur, pixel_grid, ramp, resize, sample, size_of
 from editors.pixels.flow import dense_flow
 from multiview.carrying.motion.footage import Glimpse
 from multiview.carrying.motion.links import Link, anchored, compare
@@ -34,7 +34,7 @@ class Memory:
 
 
 def recall(here: Memory, earlier: list[Memory]) -> tuple[Link, Matte] | None:
-    """The link to the key view with most paint older than this one's, trusted only there, and that paint's age.
+    """The link to the key view with most paint older than this one's, and that paint's age.
 
     Older paint wins even over settled pixels: the first sliver to come out from behind a tree is too small to
     recognise and gets new paint, which is put right as soon as enough shows.
@@ -48,9 +48,9 @@ def recall(here: Memory, earlier: list[Memory]) -> tuple[Link, Matte] | None:
             continue
         link = _align(here, memory, guess)
         born = sample(memory.born, here.glimpse.places(link.shift, memory.glimpse), cv2.INTER_NEAREST)
-        trust = link.trust * (born < here.born)
-        if trust[mask].sum() > most:
-            best, most = (replace(link, trust=trust), born), trust[mask].sum()
+        gain = link.trust[mask & (born < here.born)].sum()
+        if gain > most:
+            best, most = (link, born), gain
     return best
 
 
@@ -73,17 +73,16 @@ def _rough_map(here: Memory, there: Memory) -> np.ndarray | None:
 def _align(here: Memory, there: Memory, affine: np.ndarray) -> Link:
     now, then = here.glimpse, there.glimpse
     pixels = pixel_grid(size_of(now.detail))
-    remainder = dense_flow(now.detail, sample(then.detail, cv2.transform(pixels, affine)))
+    remainder = dense_flow(now.alone, sample(then.alone, cv2.transform(pixels, affine)))
     moved = resize(cv2.transform(pixels + remainder, affine) - pixels, now.box.size) / 2
     shift: Shift = moved + np.subtract(then.box[:2], now.box[:2], dtype=np.float32)
-    shift = anchored(now, then, shift, now.mask.astype(np.float32))
+    shift = anchored(now, then, shift, _recognised(now, then, shift))
     trust, gain = compare(now, then, shift)
-    trust *= ramp(_correlation(now, sample(then.grey, now.places(shift, then))), 0.6, 0.8)
-    return Link(there.index, now.box, shift, blur(trust, 1.0), gain)
+    return Link(there.index, now.box, shift, blur(fill(trust * _recognised(now, then, shift), now.mask), 1.0), gain)
 
 
-def _correlation(now: Glimpse, then: np.ndarray) -> np.ndarray:
-    """Local correlation of fine detail. Being about equally bright is no proof of being the same piece."""
-    first, second = (grey - masked_blur(grey, now.mask, 3) for grey in (now.grey, then))
-    moments = masked_blur(np.dstack([first * second, first * first, second * second]), now.mask, 5) + 1e-5
-    return moments[..., 0] / np.sqrt(moments[..., 1] * moments[..., 2])
+def _recognised(now: Glimpse, then: Glimpse, shift: Shift) -> Matte:
+    """Where fine detail correlates. Being about equally bright is no proof of being the same piece."""
+    first, second, shared = now.pair(then).compared(shift)
+    moments = masked_blur(np.dstack([first * second, first * first, second * second]), shared, 5) + 2e-5
+    return ramp(moments[..., 0] / np.sqrt(moments[..., 1] * moments[..., 2]), 0.6, 0.8) * grow(shared > 0.5, 4)

@@ -4,6 +4,7 @@ Paint is warped as it is. A picture with its own light is partly the source show
 wheel that was left alone. That part is taken afresh from each frame, so it never drifts and moves as it was filmed.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -57,6 +58,21 @@ class Coat:
         reach = stored["reach"].astype(np.float32) if "reach" in stored else None
         return cls(Box(*stored["box"].tolist()), stored["paint"].astype(np.float32), reach)
 
+    @classmethod
+    def blend(cls, box: Box, coats: Sequence["Coat"], shares: Sequence[Matte]) -> "Coat":
+        """Each coat lies within the box, and its share fills its own."""
+
+        def total(planes: list[np.ndarray]) -> np.ndarray:
+            result = np.zeros((*box.size[::-1], planes[0].shape[-1]), np.float32)
+            for coat, plane, share in zip(coats, planes, shares, strict=True):
+                result[coat.box.within(box).slices] += plane * cv2.merge([share] * plane.shape[-1])
+            return result
+
+        paint = total([coat.paint for coat in coats])
+        if all(coat.reach is None for coat in coats):
+            return cls(box, paint, None)
+        return cls(box, paint, total([_SUBJECT_ALONE if coat.reach is None else coat.reach for coat in coats]))
+
     def packed(self) -> Arrays:
         # A tile's chart is no colour, and needs its precision.
         paint = self.paint.astype(np.float16) if np.abs(self.paint).max() < 4 else self.paint
@@ -75,20 +91,7 @@ class Coat:
 
     def mixed(self, other: "Coat", share: Matte) -> "Coat":
         """This coat, with `share` of the other."""
-
-        def mix(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-            return own + share[..., None] * (theirs - own)
-
-        if self.reach is None and other.reach is None:
-            return Coat(self.box, mix(self.paint, other.paint), None)
-        reaches = (_SUBJECT_ALONE if coat.reach is None else coat.reach for coat in (self, other))
-        return Coat(self.box, mix(self.paint, other.paint), mix(*reaches))
-
-    def sparing_like(self, other: "Coat", share: float) -> "Coat":
-        """This coat, with `share` of the other's say in what is spared."""
-        if self.reach is None or other.reach is None:
-            return self
-        return replace(self, reach=self.reach + np.array([0, 0, share], np.float32) * (other.reach - self.reach))
+        return Coat.blend(self.box, [self, other], [1 - share, share])
 
     def region(self, tracked: Mask, margin: int) -> Mask:
         """Where the edit is in a frame whose subject is `tracked`."""
@@ -110,6 +113,8 @@ class Coat:
 
 def _relief(picture: Picture, region: Mask, span: float) -> Matte:
     """Fine detail as a logarithm. It fades out toward the outline, where pixels are partly background."""
+    if not span:
+        return np.zeros(region.shape, np.float32)
     brightness = cv2.log(luminance(picture) + np.float32(_DARKEST))
     inner = cv2.erode(np.ascontiguousarray(region).view(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
     return np.clip(brightness - masked_blur(brightness, inner, span), -0.7, 0.7) * cv2.blur(inner, (3, 3))

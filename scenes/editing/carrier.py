@@ -162,4 +162,8 @@ class OverSurface:
 class SplatCarrier(KeyViewCarrier[OverSurface]):
     def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
         super().__init__(target, OverSurface(target, splats, shots))
-        self.subject, self.lifted, self.surface = target.subject, self.correspondence.lifted, self.correspondence.surface
+        self.subject, self.lifted, self.surface = (
+            target.subject,
+            self.correspondence.lifted,
+            self.correspondence.surface,
+        )

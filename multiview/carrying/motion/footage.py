@@ -29,11 +29,11 @@ _SHIFT_STEPS = 32
 _LEAST_TEXTURE = 3e-5
 DARKEST = 0.08
 """Added to brightness before taking ratios: below it, a change is mostly noise."""
-_STEP = Plate(stiffness=0.5, tension=1e-3, breaks_at=0.3, doubt=0.5, likeness=(0.3, 0.7), rounds=3)
+_STEP = Plate(stiffness=0.3, tension=1e-3, breaks_at=0.3, doubt=0.5, likeness=(0.3, 0.7), rounds=3)
 _BELIEF_IN_FLOW = 0.03
 _DRAGGED = 5
 """How many cells in from the outline the background still drags flow along."""
-_CLEARLY_BETTER = 0.6
+_CLEARLY_BETTER = 0.7
 
 
 @dataclass(frozen=True)

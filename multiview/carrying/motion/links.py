@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Float32
 
 from editors.base import Mask, Matte
-from editors.pixels.filters import blur, grow, masked_blur, ramp, sample
+from editors.pixels.filters import blur, fill, grow, masked_blur, ramp, sample
 from multiview.carrying.motion.footage import DARKEST, Footage, Glimpse, pack_shift, unpack_shift
-from multiview.carrying.motion.mesh import Plate, Shift, broken, continued, fitted
+from multiview.carrying.motion.mesh import Plate, Shift, continued, fitted, length
 from multiview.pictures.geometry import Box
 from multiview.running.store import Arrays
 
@@ -21,7 +21,7 @@ UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
 _ANCHOR = Plate(stiffness=0.1, tension=1e-4, breaks_at=0.5, doubt=1.0, likeness=(0.6, 0.85), rounds=2)
 _BELIEF_IN_CHAIN = 0.1
 _KNOWN = 0.2, 0.5
-_NO_WORSE = 1.0
+_EASING = 0.2
 _UNEVEN = 0.12
 """How far strain may differ from that around it, as a share, before stripes look torn."""
 _SHEEN = 0.45
@@ -79,9 +79,14 @@ def anchored(here: Glimpse, key: Glimpse, guess: Shift, known: Matte) -> Shift:
     if here.is_backdrop:
         return guess
     pair, known = here.pair(key), ramp(known, *_KNOWN)
-    guess = continued(guess, known if known.any() else here.mask)
     belief = np.float32(_BELIEF_IN_CHAIN) * np.maximum(known, np.float32(0.02) * here.mask)
-    return broken(pair, fitted(pair, guess, belief, _ANCHOR), guess, _NO_WORSE)
+    plate = fitted(pair, continued(guess, known if known.any() else here.mask), belief, _ANCHOR)
+    mismatch, likeness = pair.judged(plate)
+    proven = ramp(likeness, *_ANCHOR.likeness) * ramp(mismatch / pair.judged(guess)[0], 1.3, 1.0)
+    # Unproven, the plate only eases small kinks. Forcing it on a swinging leg would make the paint slide.
+    eased = known * np.float32(_EASING) * ramp(length(plate - guess), 2, 1)
+    free = 1 - np.maximum(blur(proven, 1.0), eased)
+    return plate + fill(free[..., None] * (guess - plate), here.mask)
 
 
 def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:

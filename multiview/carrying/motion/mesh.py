@@ -70,9 +70,15 @@ class Pair:
         own, brought = (each - _around(each, shared) for each in (self.here, sample(self.there, places)))
         return own, brought, shared
 
-    def mismatch(self, shift: Shift) -> Matte:
-        own, brought, shared = self.compared(shift)
-        return _around(np.square(own - brought), shared) + np.float32(_NOISE**2)
+    def judged(self, shift: Shift) -> tuple[Matte, Matte]:
+        return _judged(*self.compared(shift))
+
+
+def _judged(own: Matte, brought: Matte, shared: Matte) -> tuple[Matte, Matte]:
+    """Around each cell, the mean square of two pictures' difference, and their correlation."""
+    mismatch = _around(np.square(own - brought), shared) + np.float32(1e-6)
+    likeness = 1 - mismatch / (_around(own * own + brought * brought, shared) + np.float32(1e-6))
+    return mismatch + np.float32(_NOISE**2), likeness
 
 
 def fitted(pair: Pair, guess: Shift, belief: Matte, plate: Plate) -> Shift:
@@ -83,11 +89,10 @@ def fitted(pair: Pair, guess: Shift, belief: Matte, plate: Plate) -> Shift:
     for round_ in range(plate.rounds):
         own, brought, shared = pair.compared(shift)
         error = own - brought
-        misfit = _around(error * error, shared)
-        likeness = 1 - misfit / (_around(own * own + brought * brought, shared) + np.float32(1e-6))
-        weight = shared * ramp(likeness, *plate.likeness) / (misfit + error * error + np.float32(_NOISE**2))
+        mismatch, likeness = _judged(own, brought, shared)
+        weight = shared * ramp(likeness, *plate.likeness) / (mismatch + error * error)
         x, y = (cv2.Sobel(own + brought, cv2.CV_32F, *order, ksize=1, scale=0.25) for order in ((1, 0), (0, 1)))
-        hold = held / (1 + np.square(_length(shift - guess) / np.float32(plate.doubt)))
+        hold = held / (1 + np.square(length(shift - guess) / np.float32(plate.doubt)))
         wanted = weight * (error + x * shift[..., 0] + y * shift[..., 1])
         system = mesh.system(weight * x * x + hold, weight * x * y, weight * y * y + hold)
         for stencil in _BENDS:
@@ -109,10 +114,10 @@ def broken(pair: Pair, smooth: Shift, free: Shift, better: float) -> Shift:
 
     Limbs that cross, and those that are thinner than the mesh, go their own way.
     """
-    apart = ramp(_length(free - smooth), 0.4, 0.9) * pair.here_cover
+    apart = ramp(length(free - smooth), 0.4, 0.9) * pair.here_cover
     if not apart.any():
         return smooth
-    wins = ramp(pair.mismatch(free) / pair.mismatch(smooth), 1.2 * better, 0.8 * better)
+    wins = ramp(pair.judged(free)[0] / pair.judged(smooth)[0], 1.2 * better, 0.8 * better)
     return smooth + ramp(cv2.GaussianBlur(apart * wins, (0, 0), 1.5), 0.2, 0.6)[..., None] * (free - smooth)
 
 
@@ -120,7 +125,11 @@ def continued(shift: Shift, known: Mask | Matte) -> Shift:
     """The known part of a shift, going on over the rest as it turns and grows on the whole."""
     rows, columns = (each[:: np.count_nonzero(known) // 400 + 1] for each in np.nonzero(known))
     points = np.column_stack([columns, rows]).astype(np.float32)
-    whole = cv2.estimateAffinePartial2D(points, points + shift[rows, columns], method=cv2.LMEDS)[0] if len(rows) > 2 else None
+    whole = (
+        cv2.estimateAffinePartial2D(points, points + shift[rows, columns], method=cv2.LMEDS)[0]
+        if len(rows) > 2
+        else None
+    )
     grid = pixel_grid(size_of(known))
     rigid = np.zeros_like(shift) if whole is None else cv2.transform(grid, whole) - grid
     return rigid + fill(shift - rigid, known)
@@ -131,7 +140,7 @@ class _Mesh:
 
     def __init__(self, height: int, width: int) -> None:
         spacing = max(_CLOSEST, math.sqrt(height * width) / _NODES, max(height, width) / _MOST_ACROSS)
-        self._down, self._across = (_tents(length, spacing) for length in (height, width))
+        self._down, self._across = (_tents(side, spacing) for side in (height, width))
         self._area = spacing**2
 
     def mean(self, cells: Matte) -> np.ndarray:
@@ -160,10 +169,10 @@ class _Mesh:
         return system
 
 
-def _tents(length: int, spacing: float) -> np.ndarray:
+def _tents(side: int, spacing: float) -> np.ndarray:
     """Each node's share of each cell, along one side."""
-    count = max(3, math.ceil((length - 1) / spacing) + 1)
-    return np.maximum(1 - np.abs(np.arange(length)[:, None] / spacing - np.arange(count)), 0).astype(np.float32)
+    count = max(3, math.ceil((side - 1) / spacing) + 1)
+    return np.maximum(1 - np.abs(np.arange(side)[:, None] / spacing - np.arange(count)), 0).astype(np.float32)
 
 
 def _parts(nodes: np.ndarray, stencil: Stencil) -> list[tuple[float, np.ndarray]]:
@@ -185,5 +194,5 @@ def _around(values: Matte, weights: Matte) -> Matte:
     return cv2.blur(values * weights, window) / (cv2.blur(weights, window) + np.float32(1e-4))
 
 
-def _length(shift: Shift) -> Matte:
+def length(shift: Shift) -> Matte:
     return cv2.magnitude(*cv2.split(shift))

@@ -102,7 +102,11 @@ class _Planner:
                 for each, behind in zip(frames[1:], [*links, link], strict=False):
                     self._put(each, behind.packed("behind"))
                 return step, None
-            if is_last or unseen > self._settings.unseen * (1 + _PATIENCE / step**2) or step == self._settings.longest_gap:
+            if (
+                is_last
+                or unseen > self._settings.unseen * (1 + _PATIENCE / step**2)
+                or step == self._settings.longest_gap
+            ):
                 kept = self._add_key(
                     index, link, worn(now, mask) if self._mends == "worn" else float(self._mends == "all")
                 )

@@ -1,7 +1,7 @@
 """Reading what a subject should become: its references, their subjects, and its words."""
 
+import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PIL import ImageColor
@@ -16,6 +16,7 @@ from multiview.pictures.geometry import Box
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
 from multiview.settings import Hint, Subject
+from multiview.settings.in_memory import Place
 from multiview.subjects import taking
 from multiview.subjects.scenery import is_backdrop
 from multiview.subjects.selection import read_mask
@@ -81,15 +82,16 @@ def _load(number: int, subject: Subject, scenery: np.ndarray | None, run: Run) -
     return _checked(picture, mask, mask_path or path)
 
 
-def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Path, run: Run) -> Reference:
-    visible = np.ones(picture.shape[:2], bool) if opaque is None else opaque
-    if hint.box:
-        inside = Box(*(round(edge) for edge in hint.box)).slices
-        if visible[inside].size < _FEWEST_PIXELS:
-            raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
-        if visible[inside].all() and taking.is_swatch(picture[inside], run):
-            return replace(cropped_reference(picture[inside], visible[inside]), white=illumination(picture))
-    return _checked(picture, taking.pointed_out(picture, hint, run) & visible, path)
+def _pointed_out(picture: Picture, opaque: Mask | None, hint: Hint, path: Place, run: Run) -> Reference:
+    if hint.box and math.prod(Box(*(round(edge) for edge in hint.box)).size) < _FEWEST_PIXELS:
+        raise VisCtrlError(f"The box in {path} is too small to take anything from. Give a larger --reference-box.")
+    visible, found = (
+        np.ones(picture.shape[:2], bool) if opaque is None else opaque,
+        taking.pointed_out(picture, hint, run),
+    )
+    if isinstance(found, Box):
+        return replace(_checked(picture[found.slices], visible[found.slices], path), white=illumination(picture))
+    return _checked(picture, found & visible, path)
 
 
 def _scenery_direction(frame: Frame, region: Mask, run: Run) -> np.ndarray:
@@ -113,7 +115,7 @@ def _like_scenery(picture: Picture, direction: np.ndarray, run: Run) -> Mask:
     return resize(np.tile(band[:, None], alike.shape[1]), size_of(picture))
 
 
-def _checked(picture: Picture, mask: Mask, path: Path) -> Reference:
+def _checked(picture: Picture, mask: Mask, path: Place) -> Reference:
     if np.count_nonzero(mask) < _FEWEST_PIXELS:
         raise VisCtrlError(f"{path} leaves nothing of the reference to use. Give a mask of it with --reference-mask.")
     return cropped_reference(picture, mask)

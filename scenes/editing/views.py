@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from multiview.pictures.views import Views
 from multiview.running.run import Run
 from multiview.running.store import Shelf, digest
 from multiview.settings import Hint, Subject
+from multiview.settings.in_memory import Place
 from scenes.capture.shots import Capture
 from scenes.editing.carrier import SplatCarrier
 from scenes.editing.surface import Surface
@@ -113,10 +113,10 @@ class _Tour(PictureViews):
         return subject.model_copy(update=changes)
 
     def _place_of(self, hint: Hint) -> int:
-        places, masks = [hint.box, hint.point, hint.exclude], [hint.mask]
+        has_places, masks = bool(hint.box or hint.point or hint.exclude), [hint.mask]
         if isinstance(hint, Subject):
-            places, masks = [*places, hint.keep, hint.corners], [*masks, hint.keep_mask]
-        exact = any(places) or any(mask and not MediaFiles().has_one_per_view(mask) for mask in masks)
+            has_places, masks = bool(has_places or hint.keep or hint.corners), [*masks, hint.keep_mask]
+        exact = has_places or any(mask and not MediaFiles().has_one_per_view(mask) for mask in masks)
         return self._place(hint.at, exact)
 
     def _place(self, at: int | str, exact: bool) -> int:
@@ -144,7 +144,7 @@ class _TourFiles:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._files, name)
 
-    def matching(self, folder: Path, _: Views) -> list[Any]:
+    def matching(self, folder: Place, _: Views) -> list[Any]:
         shots, source = self._tour.shots, self._tour.source
         if len(self._files.every_picture(folder, source)) == len(shots) < len(source):
             # Masks that were saved from this capture leave out the views that have no camera.

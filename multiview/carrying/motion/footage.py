@@ -30,10 +30,13 @@ _LEAST_TEXTURE = 3e-5
 DARKEST = 0.08
 """Added to brightness before taking ratios: below it, a change is mostly noise."""
 _STEP = Plate(stiffness=0.3, tension=1e-3, breaks_at=0.3, doubt=0.5, likeness=(0.3, 0.7), rounds=3)
+"""Between neighbouring frames. A stiffer one lets paint slide on legs, and a softer one follows folds of cloth."""
 _BELIEF_IN_FLOW = 0.03
+"""How firmly optical flow holds the plate, where sharp texture holds it with about 1."""
 _DRAGGED = 5
-"""How many cells in from the outline the background still drags flow along."""
+"""How many cells in from the outline flow is still unsure."""
 _CLEARLY_BETTER = 0.7
+"""Flow breaks away from the plate where it leaves less than this share of the mismatch."""
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,13 @@ Strain = Float32[np.ndarray, "height width 4"]
 
 UNSTRAINED = np.array([1, 0, 0, 1], np.float32)
 _ANCHOR = Plate(stiffness=0.1, tension=1e-4, breaks_at=0.5, doubt=1.0, likeness=(0.6, 0.85), rounds=2)
+"""Supple, since it bears all the bending since the key view, and wary of a likeness that may be chance."""
 _BELIEF_IN_CHAIN = 0.1
-_KNOWN = 0.2, 0.5
+"""How firmly chained steps hold the plate, where sharp texture holds it with about 1."""
+_BELIEF_WHEN_LOST = 0.02
+"""The share of that which is left to a cell that was not trusted in the frame before."""
 _EASING = 0.2
+"""The share of a small kink that goes in each frame."""
 _UNEVEN = 0.12
 """How far strain may differ from that around it, as a share, before stripes look torn."""
 _SHEEN = 0.45
@@ -75,14 +79,17 @@ def chain(footage: Footage, key: int, strain: Strain | None, indices: Iterable[i
 
 
 def anchored(here: Glimpse, key: Glimpse, guess: Shift, known: Matte) -> Shift:
-    """A shift, fitted again to the key view itself wherever that still looks the same. This is what stops drift."""
+    """A shift, fitted again to the key view itself wherever that still looks the same. This is what stops drift.
+
+    The fit starts from the `known` cells, so a piece that comes out from behind a pole is sought beside the rest.
+    """
     if here.is_backdrop:
         return guess
-    pair, known = here.pair(key), ramp(known, *_KNOWN)
-    belief = np.float32(_BELIEF_IN_CHAIN) * np.maximum(known, np.float32(0.02) * here.mask)
+    pair, known = here.pair(key), ramp(known, 0.2, 0.5)
+    belief = np.float32(_BELIEF_IN_CHAIN) * np.maximum(known, np.float32(_BELIEF_WHEN_LOST) * here.mask)
     plate = fitted(pair, continued(guess, known if known.any() else here.mask), belief, _ANCHOR)
-    mismatch, likeness = pair.judged(plate)
-    proven = ramp(likeness, *_ANCHOR.likeness) * ramp(mismatch / pair.judged(guess)[0], 1.3, 1.0)
+    likeness = pair.likeness(plate)
+    proven = ramp(likeness, *_ANCHOR.likeness) * ramp(pair.likeness(guess) - likeness, 0.04, 0)
     # Unproven, the plate only eases small kinks. Forcing it on a swinging leg would make the paint slide.
     eased = known * np.float32(_EASING) * ramp(length(plate - guess), 2, 1)
     free = 1 - np.maximum(blur(proven, 1.0), eased)

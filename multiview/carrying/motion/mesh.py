@@ -70,8 +70,9 @@ class Pair:
         own, brought = (each - _around(each, shared) for each in (self.here, sample(self.there, places)))
         return own, brought, shared
 
-    def judged(self, shift: Shift) -> tuple[Matte, Matte]:
-        return _judged(*self.compared(shift))
+    def likeness(self, shift: Shift) -> Matte:
+        """Local correlation. It is 0 where the shift leaves the surface, which proves nothing."""
+        return _judged(*self.compared(shift))[1]
 
 
 def _judged(own: Matte, brought: Matte, shared: Matte) -> tuple[Matte, Matte]:
@@ -117,7 +118,10 @@ def broken(pair: Pair, smooth: Shift, free: Shift, better: float) -> Shift:
     apart = ramp(length(free - smooth), 0.4, 0.9) * pair.here_cover
     if not apart.any():
         return smooth
-    wins = ramp(pair.judged(free)[0] / pair.judged(smooth)[0], 1.2 * better, 0.8 * better)
+    likeness = pair.likeness(free)
+    wins = ramp((1.02 - likeness) / (1.02 - pair.likeness(smooth)), 1.2 * better, 0.8 * better) * ramp(
+        likeness, 0.4, 0.7
+    )
     return smooth + ramp(cv2.GaussianBlur(apart * wins, (0, 0), 1.5), 0.2, 0.6)[..., None] * (free - smooth)
 
 

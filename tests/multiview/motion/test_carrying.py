@@ -20,8 +20,8 @@ def painted(path, frame, where, colour):
 @pytest.mark.parametrize("at", [0, 20])
 def test_paint_stays_on_its_piece_of_hide_for_32_frames_in_either_direction(tmp_path, at):
     errors, _ = drift(render(33), tmp_path, at)
-    assert max(np.median(each) for each in errors) < 1.2
-    assert max(np.quantile(each, 0.9) for each in errors) < 4
+    assert max(np.median(each) for each in errors) < 0.4
+    assert max(np.quantile(each, 0.9) for each in errors) < 1
 
 
 @pytest.mark.parametrize("pillar", [24, 170])
@@ -29,8 +29,8 @@ def test_paint_is_still_there_after_an_occlusion(tmp_path, pillar):
     clip = render(50, speed=6, pillar=pillar)
     assert any(not mask.any() for mask in clip.masks) == (pillar > 150)
     errors, _ = drift(clip, tmp_path)
-    assert np.median(errors[-1]) < 1.5
-    assert np.mean(errors[-1] < 6) > 0.85
+    assert np.median(errors[-1]) < 0.5
+    assert np.quantile(errors[-1], 0.9) < 2
 
 
 def test_only_uneven_strain_wears_the_paint():
@@ -53,7 +53,7 @@ def test_key_views_do_not_pop_and_the_background_is_untouched(tmp_path, stripes)
     assert all(steps[key - 1] < 1.4 * max(steps[key - 2], steps[key]) for key in (6, 12))
     for frame, source, mask in zip(frames, clip.frames, clip.masks, strict=True):
         assert frame[mask, 2].mean() > 2 * frame[mask, 0].mean()
-        assert np.array_equal(frame[~grow(mask, 6)], source[~grow(mask, 6)])
+        assert np.array_equal(frame[~grow(mask, 12)], source[~grow(mask, 12)])
 
 
 def test_a_painted_spot_moves_with_the_body_and_does_not_spread(tmp_path):

@@ -172,7 +172,7 @@ class KeySettings(Schema):
     """When a frame of a clip becomes a key view."""
 
     unseen: float = Field(default=0.15, gt=0, le=1)
-    """The share of the subject that the last key view must fail to show."""
+    """The share of the subject that the last key view must fail to show; more, in the first frames after it."""
     longest_gap: int = Field(default=32, ge=1, le=256)
     """The most frames between two key views."""
 

@@ -24,6 +24,8 @@ _BELIEF_IN_CHAIN = 0.1
 """How firmly chained steps hold the plate, where sharp texture holds it with about 1."""
 _BELIEF_WHEN_LOST = 0.02
 """The share of that which is left to a cell that was not trusted in the frame before."""
+_MOSTLY_ALIKE = 0.6, 0.4
+"""The shares of the subject that look as they did, between which the rest ceases to be suspect."""
 _EASING = 0.2
 """The share of a small kink that goes in each frame."""
 _UNEVEN = 0.12
@@ -86,10 +88,15 @@ def anchored(here: Glimpse, key: Glimpse, guess: Shift, known: Matte) -> Shift:
     if here.is_backdrop:
         return guess
     pair, known = here.pair(key), ramp(known, 0.2, 0.5)
+    before = pair.likeness(guess)
+    alike = ramp(before, *_ANCHOR.likeness)
+    # While most of the subject looks as it did, a piece that does not is likelier astray than changed.
+    share = float((alike * pair.here_cover).sum() / (pair.here_cover.sum() + 1))
+    known *= np.maximum(alike, ramp(np.array(share, np.float32), *_MOSTLY_ALIKE))
     belief = np.float32(_BELIEF_IN_CHAIN) * np.maximum(known, np.float32(_BELIEF_WHEN_LOST) * here.mask)
     plate = fitted(pair, continued(guess, known if known.any() else here.mask), belief, _ANCHOR)
     likeness = pair.likeness(plate)
-    proven = ramp(likeness, *_ANCHOR.likeness) * ramp(pair.likeness(guess) - likeness, 0.04, 0)
+    proven = ramp(likeness, *_ANCHOR.likeness) * ramp(before - likeness, 0.04, 0)
     # Unproven, the plate only eases small kinks. Forcing it on a swinging leg would make the paint slide.
     eased = known * np.float32(_EASING) * ramp(length(plate - guess), 2, 1)
     free = 1 - np.maximum(blur(proven, 1.0), eased)

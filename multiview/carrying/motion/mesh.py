@@ -94,6 +94,8 @@ def fitted(pair: Pair, guess: Shift, belief: Matte, plate: Plate) -> Shift:
         weight = shared * ramp(likeness, *plate.likeness) / (mismatch + error * error)
         x, y = (cv2.Sobel(own + brought, cv2.CV_32F, *order, ksize=1, scale=0.25) for order in ((1, 0), (0, 1)))
         hold = held / (1 + np.square(length(shift - guess) / np.float32(plate.doubt)))
+        # Along stripes, rounding could otherwise leave the matrix a hair short of positive.
+        hold += np.float32(1e-4) * weight * (x * x + y * y)
         wanted = weight * (error + x * shift[..., 0] + y * shift[..., 1])
         system = mesh.system(weight * x * x + hold, weight * x * y, weight * y * y + hold)
         for stencil in _BENDS:
@@ -168,8 +170,6 @@ class _Mesh:
                 system[2 * columns + turn, :-1, :, own] += sums[rows:, :columns]
                 system[2 * columns + 2 + turn, :-1, :-1, own] += sums[rows:, columns:]
                 system[2 * columns - 2 + turn, :-1, 1:, own] += sums[rows:, columns:]
-        # Sums of single precision can leave the matrix a hair short of positive.
-        system[0] *= 1 + 1e-5
         return system
 
 

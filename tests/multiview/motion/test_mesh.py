@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -66,3 +67,18 @@ def test_a_key_view_that_no_longer_looks_the_same_does_not_pull():
     key, here = glimpse(*body()), glimpse(*body(skin=OTHER))
     shift = anchored(here, key, np.ones_like(CELLS), here.mask.astype(np.float32))
     assert np.quantile(length(shift - 1)[here.mask], 0.95) < 0.1
+
+
+def test_a_piece_that_went_astray_is_found_again_beside_the_rest():
+    key = glimpse(*body())
+    shift = np.float32(6) * (CELLS[..., 1:] < 24) * np.ones_like(CELLS)
+    for _ in range(4):
+        shift = anchored(key, key, shift, key.mask.astype(np.float32))
+    assert np.quantile(length(shift)[key.mask], 0.95) < 0.2
+
+
+@pytest.mark.parametrize("skin", [np.full_like(SKIN, 0.5), 0.5 + 0.45 * np.sign(np.sin(PIXELS.sum(-1) / 3))])
+def test_a_blank_or_striped_body_that_is_still_stays_still(skin):
+    still = glimpse(*body(skin=skin))
+    shift = anchored(still, still, flow_between(still, still), still.mask.astype(np.float32))
+    assert length(shift).max() < 0.05

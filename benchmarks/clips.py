@@ -9,9 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import tyro
 
+from benchmarks.markers import markers
 from benchmarks.measure import clip_case, data_folder, measure, measure_visctrl, print_table
 
-Row = Literal["figure", "clips", "known-motion"]
+Row = Literal["figure", "clips", "known-motion", "markers"]
 
 CLIPS = "blackswan", "camel", "car-roundabout", "cows", "libby"
 STILL_FIGURES = "likeness_vit", "layout", "detail", "crispness", "background"
@@ -71,7 +72,7 @@ def known_motion(scratch: Path) -> None:
 
 
 def main(
-    rows: tyro.conf.Positional[tuple[Row, ...]] = ("figure", "clips", "known-motion"),
+    rows: tyro.conf.Positional[tuple[Row, ...]] = ("figure", "clips", "known-motion", "markers"),
     names: tuple[str, ...] = CLIPS,
     keep: Path | None = None,
 ) -> None:
@@ -91,6 +92,8 @@ def main(
             clips(scratch, names)
         if "known-motion" in rows:
             known_motion(scratch)
+        if "markers" in rows:
+            markers(scratch)
 
 
 if __name__ == "__main__":

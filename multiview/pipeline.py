@@ -7,15 +7,19 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from editors.base import Mask
+from editors.base import Look, Mask
 from multiview.carrying.carrier import Carrier, Target
 from multiview.carrying.every_view import BATCH, EveryView
 from multiview.carrying.motion.carrier import MotionCarrier
 from multiview.carrying.one_colour import OneColour
 from multiview.checks import check, check_subject
+from multiview.coordinates import Coordinates
+from multiview.decals.following.clip import ClipSights
+from multiview.decals.stuck import Stuck
 from multiview.editing import SubjectEditor
 from multiview.editing.finishing import Finisher
 from multiview.pictures.layers import ViewEdit, together
+from multiview.pictures.passes import Passes
 from multiview.pictures.views import Views
 from multiview.running.run import Files, Run
 from multiview.running.store import Store
@@ -24,7 +28,7 @@ from multiview.subjects.keeping import Kept
 from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
 
-__all__ = ["check", "edit_subject", "edit_views", "prepare", "preview"]
+__all__ = ["check", "edit_subject", "edit_views", "prepare", "preview", "view_of"]
 
 C = TypeVar("C", bound=Carrier)
 FlatCarrier = MotionCarrier | EveryView | OneColour
@@ -37,28 +41,50 @@ _WORTH_ANNOUNCING = 60
 def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
     check(views, run)
-    prepared = [prepare(views, each, run, on_workers=run.spread is not None) for each in run.settings.all_subjects()]
-    carriers = [_carrier_for(each, views, run, partial(_photo_or_clip_carrier, each)) for each in prepared]
-    if run.spread:
+    subjects = [_stuck_or_prepared(views, each, run, run.spread is not None) for each in run.settings.all_subjects()]
+    prepared = [each for each in subjects if isinstance(each, Prepared)]
+    targets = [_target_of(each, views, run) for each in prepared]
+    with run.stage("plan"):
+        carriers = [_photo_or_clip_carrier(each, target) for each, target in zip(prepared, targets, strict=True)]
+    if run.spread and prepared:
         _edit_on_workers(prepared, carriers, views, run)
-    edited = [_edited(each, carrier, run) for each, carrier in zip(prepared, carriers, strict=True)]
-    return (_carry(edited, index, run) for index in range(len(views)))
+    done = (_edited(*each, MotionCarrier) for each in zip(prepared, targets, carriers, strict=True))
+    follow = partial(ClipSights, views, run)
+    edited = [next(done) if isinstance(each, Prepared) else each.followed(follow) for each in subjects]
+    return (_carry(edited, views, index, run) for index in range(len(views)))
 
 
 def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: Callable[[Target], C]) -> "Edited[C]":
     """Edit one subject's key views, after which any view's edit can be had."""
     check_subject(views, subject, run)
     prepared = prepare(views, subject, run)
-    return _edited(prepared, _carrier_for(prepared, views, run, make_carrier), run)
+    target = _target_of(prepared, views, run)
+    with run.stage("plan"):
+        carrier = make_carrier(target)
+    return _edited(prepared, target, carrier, make_carrier)
+
+
+def view_of(edited: "Edited[C] | Stuck", number: int, views: Views, index: int, run: Run) -> ViewEdit:
+    """The edit of the job's subject with this number. Its passes are saved, if the run wants them."""
+    if not run.passes:
+        return edited.view(index)
+    edit, passes = edited.passes(index)
+    with run.stage("write"):
+        run.passes(number, views.name(index), views.size(index), passes)
+    return edit
 
 
 def preview(views: Views, run: Run) -> tuple[int, ViewEdit]:
     """Only the view that the first subject was selected in. Subjects selected in other views are left out."""
     check(views, run)
-    prepared = [prepare(views, subject, run) for subject in run.settings.all_subjects()]
+    prepared = [_stuck_or_prepared(views, subject, run) for subject in run.settings.all_subjects()]
     index = prepared[0].anchor
     edits = []
     for each in prepared:
+        if isinstance(each, Stuck):
+            run.looks.append((Look(), False))
+            edits += [each.view(index)] if index in each.keys else []
+            continue
         run.looks.append((each.editor.look, each.editor.lays_paint))
         if index in each.selected:
             each.editor.learn_from_paintings(partial(_unfollowed_mask, each))
@@ -84,12 +110,25 @@ class Edited(Generic[C]):
 
     prepared: Prepared
     carrier: C
+    coordinates: Coordinates | None = None
 
     def view(self, index: int) -> ViewEdit:
         editor, finisher = self.prepared.editor, self.prepared.finisher
         if index in editor.paintings.paths:
             return finisher.finish(index, editor.edit([(index, self.carrier.mask(index), None)])[0], is_matted=True)
         return finisher.finish(index, self.carrier.carry(index))
+
+    def passes(self, index: int) -> tuple[ViewEdit, Passes]:
+        edit, editor = self.view(index), self.prepared.editor
+        if edit.layer is None:
+            return edit, Passes(None)
+        passes = editor.lighting.latest if editor.lighting and editor.hands_on_paint else Passes(None)
+        st = self.coordinates.st(index, edit.layer) if self.coordinates else passes.st
+        return edit, passes._replace(layer=edit.layer, st=st)
+
+
+def _stuck_or_prepared(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared | Stuck:
+    return Stuck.of(views, subject, run) or prepare(views, subject, run, on_workers)
 
 
 def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) -> Prepared:
@@ -116,11 +155,16 @@ def _first_sight(views: Views, subject: Subject, selected: dict[int, Mask], run:
     return index, masks[index]
 
 
-def _edited(prepared: Prepared, carrier: C, run: Run) -> Edited[C]:
+def _edited(prepared: Prepared, target: Target, carrier: C, relating: Callable[[Target], Carrier]) -> Edited[C]:
+    """`relating` makes a carrier that knows where each point of the subject is in every view."""
+    run = target.run
     run.looks.append((prepared.editor.look, prepared.editor.lays_paint))
     _edit_keys(prepared.editor, carrier, carrier.plan(), run)
     prepared.kept.follow()
-    return Edited(prepared, carrier)
+    if not run.passes or (target.is_paint and prepared.editor.look.transfer == "tile"):
+        return Edited(prepared, carrier)
+    with run.stage("carry"):
+        return Edited(prepared, carrier, Coordinates(target, relating))
 
 
 def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
@@ -130,17 +174,14 @@ def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
     return prepared.editor.paintings.region(index)
 
 
-def _carrier_for(prepared: Prepared, views: Views, run: Run, make_carrier: Callable[[Target], C]) -> C:
+def _target_of(prepared: Prepared, views: Views, run: Run) -> Target:
     subject, editor = prepared.subject, prepared.editor
     if editor.spec.traits.diffuses:
         _announce(editor, len(views), run)
     masks = track(views, subject, prepared.selected, run)
     editor.learn_from_paintings(masks.__getitem__)
-    with run.stage("plan"):
-        painted = tuple(sorted(editor.paintings.paths))
-        return make_carrier(
-            Target(views, subject, masks, prepared.anchor, painted, run, editor.mends, editor.hands_on_paint)
-        )
+    painted = tuple(sorted(editor.paintings.paths))
+    return Target(views, subject, masks, prepared.anchor, painted, run, editor.mends, editor.hands_on_paint)
 
 
 def _photo_or_clip_carrier(prepared: Prepared, target: Target) -> FlatCarrier:
@@ -188,9 +229,7 @@ def _edit_chain(
     run = Run(settings, files, store=store)
     run.compute_key = compute_key
     prepared = prepare(views, subject, run, on_workers=True)
-    _edit_keys(
-        prepared.editor, _carrier_for(prepared, views, run, partial(_photo_or_clip_carrier, prepared)), keys, run
-    )
+    _edit_keys(prepared.editor, _photo_or_clip_carrier(prepared, _target_of(prepared, views, run)), keys, run)
     return run.unet_evaluations
 
 
@@ -204,6 +243,6 @@ def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
         )
 
 
-def _carry(edited: Sequence[Edited[FlatCarrier]], index: int, run: Run) -> ViewEdit:
+def _carry(edited: Sequence[Edited[FlatCarrier] | Stuck], views: Views, index: int, run: Run) -> ViewEdit:
     with run.stage("carry"):
-        return together([each.view(index) for each in edited])
+        return together([view_of(each, number, views, index, run) for number, each in enumerate(edited)])

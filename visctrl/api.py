@@ -19,6 +19,7 @@ from visctrl.jobs.options import (
     ReportFile,
     SaveAttention,
     SaveMasks,
+    SavePasses,
 )
 
 
@@ -32,6 +33,7 @@ def edit_image(
     save_layer: Annotated[
         AnyPath | None, About("Also write the edit alone over transparency, as a PNG.", "FILE")
     ] = None,
+    save_passes: SavePasses = None,
     save_attention: SaveAttention = None,
     report: ReportFile = None,
     overwrite: Overwrite = False,
@@ -53,7 +55,7 @@ def edit_image(
     if job.plan.is_sheet:
         job.write_preview(views)
     else:
-        with job.run.stage("write"):
+        with job.run.stage("write"), job.saving_passes():
             write_photo(
                 views,
                 lambda: next(pipeline.edit_views(views, job.run)),
@@ -79,6 +81,7 @@ def edit_video(
             "DIR_OR_MOV",
         ),
     ] = None,
+    save_passes: SavePasses = None,
     save_attention: SaveAttention = None,
     report: ReportFile = None,
     overwrite: Overwrite = False,
@@ -127,7 +130,7 @@ def edit_video(
     if isinstance(views, Part):
         first = views.first
         run.settings = _numbered_within(job.settings, views.whole, range(first, first + len(views)))
-    with spreading(cluster) as run.spread, run.stage("write"):
+    with spreading(cluster) as run.spread, run.stage("write"), job.saving_passes():
         write_clip(
             views,
             lambda: run.counting("write", pipeline.edit_views(views, run), len(views)),

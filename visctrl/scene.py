@@ -19,6 +19,7 @@ from visctrl.jobs.options import (
     ReportFile,
     SaveAttention,
     SaveMasks,
+    SavePasses,
 )
 
 
@@ -43,6 +44,7 @@ def edit_scene(
     ] = None,
     preview: Preview = False,
     save_masks: SaveMasks = None,
+    save_passes: SavePasses = None,
     save_attention: SaveAttention = None,
     report: ReportFile = None,
     overwrite: Overwrite = False,
@@ -69,9 +71,10 @@ def edit_scene(
         from scenes.editing.job import SceneJob
 
     given, masks = plan.path("splats"), plan.path("save_masks")
-    return job.finish(
-        **SceneJob(Path(capture), plan.result, given, iterations, downscale, masks, overwrite).run(job.run)
+    scene = SceneJob(
+        Path(capture), plan.result, given, iterations, downscale, masks, overwrite, plan.path("save_passes")
     )
+    return job.finish(**scene.run(job.run))
 
 
 def capture_views(capture: AnyPath) -> Views:

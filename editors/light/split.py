@@ -1,6 +1,7 @@
 """Shafer's dichromatic model: in linear light a pixel is paint x shading + gloss."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -36,6 +37,18 @@ _THREADS = 0.25
 """The most fine relief, as a logarithm, that is believed on the edges of a pattern."""
 _BROAD_LIGHT = 0.4
 """The share of a pattern's broadest changes that is put back as light: taking edges out takes some form with them."""
+
+
+class Lit(NamedTuple):
+    """Paint in its light. All are linear, and one paint may stand for every pixel."""
+
+    paint: Picture
+    shading: Picture
+    gloss: Picture
+
+    @property
+    def picture(self) -> Picture:
+        return to_srgb(self.paint * self.shading + self.gloss)
 
 
 @dataclass(frozen=True)
@@ -89,18 +102,27 @@ class Light:
 
     def on(self, paint: Picture, white: np.ndarray, amount: float = 1.0) -> Picture:
         """sRGB paint, or one colour, in this light. `white` is the scene's, and `amount` scales shading and gloss."""
-        linear = to_linear(paint) * white
+        return self.falling_on(paint, white, amount).picture
+
+    def falling_on(self, paint: Picture, white: np.ndarray, amount: float = 1.0) -> Lit:
+        """`on`, in its parts."""
+        own = to_linear(paint)
+        linear = own * white
         level, shading = strongest(linear), amount * self.shading
         # Dark paint shows its form by its sheen, and so mostly where it is lit.
         shading = shading + (_NEW_BLACK - 1) * _darkness(level) * np.maximum(shading, 0.3 * shading)
         # A photographer would have exposed for pale paint, so as not to burn it out.
         shading -= 0.6 * np.maximum(np.log(level + _FLARE) + amount * self.peak, 0)
         gain = np.exp(shading)
-        lit = linear * cv2.merge([gain] * 3)
-        gloss = amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)
-        lit += cv2.merge([gloss] * 3) * np.maximum(1 - lit, 0)
+        light = cv2.merge([gain * each for each in np.broadcast_to(white, 3).astype(np.float32)])
+        lit = own * light
+        gloss = cv2.merge([amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)] * 3) * np.maximum(
+            1 - lit, 0
+        )
+        lit += gloss
         over = np.maximum(lit - _SHOULDER, 0)
-        return to_srgb(lit - over + (1 - _SHOULDER) * np.tanh(over / (1 - _SHOULDER)))
+        kept = 1 - (over - (1 - _SHOULDER) * np.tanh(over / (1 - _SHOULDER))) / np.maximum(lit, _SHOULDER)
+        return Lit(own, light * kept, gloss * kept)
 
 
 def judged(picture: Picture, material: Mask, shine: float) -> Paintwork:

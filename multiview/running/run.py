@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from editors.base import Look, Mask, Picture
+from editors.base import Look, Mask, Matte, Picture
 from editors.networks import hardware
 from editors.networks.clock import network_seconds
 from editors.networks.models import SHARED, Models
+from multiview.pictures.passes import PassSink
 from multiview.pictures.views import PictureFile, Views
 from multiview.running.store import Store
 from multiview.settings import Settings
@@ -31,6 +32,9 @@ class Files(Protocol):
 
     def picture(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Mask | None]:
         """An upright sRGB picture, and where it is opaque if parts of it are not. It may be a version of a view."""
+
+    def cut_out(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Matte]:
+        """`picture`, with its alpha as it is."""
 
     def mask(self, path: PictureFile) -> Mask: ...
 
@@ -60,6 +64,8 @@ class Run:
     spread: Spread | None = None
     """Workers for independent shots and views. They hand their results over through the store."""
     models: Models = SHARED
+    passes: PassSink | None = None
+    """Where each subject's passes go, if they are wanted."""
     record_figures: bool = False
     figures: dict[str, Picture] = field(default_factory=dict)
     """What the editors showed of their workings on the first view they edited, if `record_figures` is set."""

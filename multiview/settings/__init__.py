@@ -30,6 +30,8 @@ MOST_REFERENCES = 32
 MOST_POINTS = 256
 """In one view."""
 MOST_MARKED_VIEWS = 4096
+_OWN_LOOKS = "colour", "decal"
+"""They say what a subject should become, whatever the preset."""
 
 
 def _number_unless_padded(value: Any) -> Any:
@@ -90,7 +92,9 @@ class Subject(Hint):
     angle: float = Field(default=0.0, ge=-360, le=360)
     """How far a tile is turned anticlockwise, in degrees."""
     corners: tuple[float, float, float, float, float, float, float, float] | None = None
-    """A plane for a tile, in the view at `at`, clockwise from its top left: X0 Y0 X1 Y1 X2 Y2 X3 Y3."""
+    """A plane for a tile or a decal, in the view at `at`, clockwise from its top left: X0 Y0 X1 Y1 X2 Y2 X3 Y3."""
+    decal: Path | None = None
+    """A picture to put, with its alpha, on the surface at `corners`. Needs no reference, selection or model."""
     exposure: float = Field(default=0.0, ge=-8, le=8)
     """Brightens or darkens the new paint, in stops."""
     keep: tuple[tuple[float, float], ...] = Field(default=(), max_length=MOST_SUBJECTS)
@@ -210,10 +214,11 @@ class Settings(Subject):
 
     def only_paintings_guide(self, subject: Subject) -> bool:
         """Whether nothing but its keyframes says what this subject should become."""
-        return bool(self.spec.accepts) and not any(getattr(subject, name) for name in (*self.spec.accepts, "colour"))
+        return bool(self.spec.accepts) and not any(getattr(subject, name) for name in (*self.spec.accepts, *_OWN_LOOKS))
 
     def editor_for(self, subject: Subject) -> EditorSpec:
-        return registry.WITHOUT_DIFFUSION if subject.colour or self.only_paintings_guide(subject) else self.spec
+        is_plain = subject.colour or subject.decal or self.only_paintings_guide(subject)
+        return registry.WITHOUT_DIFFUSION if is_plain else self.spec
 
     def of_editor(self, spec: EditorSpec) -> Schema:
         """An editor's own settings: a built-in one's group, or else the options."""

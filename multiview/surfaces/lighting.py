@@ -11,6 +11,7 @@ from editors.patch.pieces.chart import folded, ironed
 from editors.patch.pieces.repeat import Tile, largest_patch
 from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
 from multiview.pictures.matting import edit_box
+from multiview.pictures.passes import Passes, st_map
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
@@ -26,6 +27,8 @@ class Lighting:
         self.surface, self._look, self._subject, self._run = surface, look, subject, run
         self._views = views
         self._beliefs: Beliefs | None = None
+        self.latest = Passes(None)
+        """The light of the view that was last lit, and where its tile lay, if the run saves passes."""
 
     def follow(self, masks: Masks, anchor: int) -> None:
         """From here on the views are frames of a clip, each much like the next."""
@@ -54,19 +57,27 @@ class Lighting:
             matte = material.matte(source, mask, belief)
         painted = mask & (matte > 0.5)
         light = self._light(source, mask, painted if painted.any() else mask)
+        places = None
         if self._look.transfer == "colour":
             paint = np.reshape(np.float32(self._look.colour), (1, 1, 3))
         else:
             paint = resize(paint, size_of(mask))
             if self._look.transfer == "tile":
                 chart = np.ascontiguousarray(paint[..., :2])
-                paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
+                places = folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask)
+                paint = self._tile.at(places)
             elif material.has_fittings and not material.old.shine:
                 paint = _calmed(paint, mask, matte)
             paint = in_focus_of(source, paint, mask)
             light = light.under(paint, mask) if self._look.transfer == "parts" else light
         white = self.surface.white * np.float32(2**exposure)
-        return light.on(paint, white, self._run.settings.patch.shading), matte
+        lit = light.falling_on(paint, white, self._run.settings.patch.shading)
+        if self._run.passes:
+            self.latest = Passes(None, lit.shading, lit.gloss)
+            if places is not None:
+                size = size_of(tile := self._tile.linear)
+                self.latest = self.latest._replace(st=st_map(np.mod(places, size), size, mask), tile=tile)
+        return lit.picture, matte
 
     def _light(self, source: Picture, mask: Mask, material: Mask) -> Light:
         light = Light.of(source, material, self.surface.material.old)

@@ -2,7 +2,7 @@
 
 import filecmp
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from scenes.editing.reconstruct import reconstruct
 from scenes.editing.refit import refit
 from scenes.editing.views import check_edit, edit_capture
 from scenes.media.outputs import atomic_output, check_output
+from scenes.media.passes import PassFolder
 from scenes.plugin.runs import read_run, read_space, write_run
 from scenes.plugin.schedule import RETRAINING_SHARE, default_steps
 from scenes.plugin.space import standard_space
@@ -38,6 +39,7 @@ class SceneJob:
     downscale: float | None = None
     save_masks: Path | None = None
     overwrite: bool = False
+    save_passes: Path | None = None
 
     def __post_init__(self) -> None:
         if self.iterations is not None and self.iterations < 1:
@@ -51,18 +53,16 @@ class SceneJob:
 
     def run(self, run: Run) -> dict[str, Any]:
         """Do the job, and return what the report should say of it."""
-        inside = self.save_masks and self.save_masks.resolve().is_relative_to(self.output.resolve())
-        masks = atomic_output(self.save_masks, self.overwrite) if self.save_masks and not inside else nullcontext()
-        with atomic_output(self.output, self.overwrite) as folder, masks as masks_folder, torch.no_grad():
-            if inside and self.save_masks:
-                masks_folder = folder / self.save_masks.resolve().relative_to(self.output.resolve())
+        with atomic_output(self.output, self.overwrite) as folder, ExitStack() as stack, torch.no_grad():
+            masks_folder, passes = (self._claim(each, folder, stack) for each in (self.save_masks, self.save_passes))
             capture, given = self._open(run)
             # A camera file may name photos anywhere.
-            for output in filter(None, (self.output, self.save_masks)):
+            for output in filter(None, (self.output, self.save_masks, self.save_passes)):
                 check_output(output, [shot.path for shot in capture.shots], self.overwrite)
             check_edit(capture, run)
             announce_fallback(run.compute.device, run.progress.say)
             folder.mkdir()
+            run.passes = passes and PassFolder(passes)
             # All work happens in nerfstudio's coordinates, and only what changed is taken back.
             space = standard_space(capture.cameras)
             if given is not None:
@@ -72,6 +72,12 @@ class SceneJob:
             original.write(folder / "original.ply")
             with self._keeping(folder / "original.ply", run):
                 return self._edit(capture, space, original, folder, masks_folder, run)
+
+    def _claim(self, path: Path | None, folder: Path, stack: ExitStack) -> Path | None:
+        """Where to make a further output, which may be part of the main one."""
+        if path and path.resolve().is_relative_to(self.output.resolve()):
+            return folder / path.resolve().relative_to(self.output.resolve())
+        return path and stack.enter_context(atomic_output(path, self.overwrite))
 
     def _open(self, run: Run) -> tuple[Capture, SplatFile | None]:
         """The capture and, unless it must be trained, its splats. The cameras are moved to them, never the reverse."""

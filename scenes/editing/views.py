@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from editors.errors import VisCtrlError
 from multiview import pipeline
+from multiview.decals.stuck import Stuck
 from multiview.editing import pack_edit, unpack_edit
 from multiview.pictures.layers import Layer, ViewEdit, together
 from multiview.pictures.views import Views
@@ -20,6 +21,7 @@ from multiview.running.store import Shelf, digest
 from multiview.settings import Hint, Subject
 from scenes.capture.shots import Capture
 from scenes.editing.carrier import SplatCarrier
+from scenes.editing.decals import SceneSights
 from scenes.editing.surface import Surface
 from scenes.media.pictures import MediaFiles, PictureViews
 from scenes.splats.gaussians import Splats
@@ -55,7 +57,8 @@ def check_edit(capture: Capture, run: Run) -> None:
     views = _Tour(capture)
     with views.lent_to(run):
         for subject in run.settings.all_subjects():
-            pipeline.prepare(views, views.renumbered(subject), run)
+            if not Stuck.of(views, views.renumbered(subject), run):
+                pipeline.prepare(views, views.renumbered(subject), run)
             if subject.mask and _has_every_mask(subject):
                 masks = map(run.files.mask, run.files.matching(subject.mask, views))
                 if not any((mask ^ subject.invert).any() for mask in masks):
@@ -64,25 +67,40 @@ def check_edit(capture: Capture, run: Run) -> None:
 
 def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
     views, subjects = _Tour(capture), run.settings.all_subjects()
-    make_carrier = partial(SplatCarrier, splats=splats, shots=views.shots)
     with views.lent_to(run):
-        done = [pipeline.edit_subject(views, views.renumbered(each), run, make_carrier) for each in subjects]
-    carriers = [each.carrier for each in done]
-    keys = list(dict.fromkeys(capture.path[key] for carrier in carriers for key in carrier.plan()))
+        done = [_edit_subject(views, each, splats, run) for each in subjects]
+    keys = list(dict.fromkeys(capture.path[key] for each in done for key in each.keys))
     run.key_views = {capture.shots[key].number for key in keys}
-    # Whatever of its strength a subject's editor was not given is a dissolve.
-    opacities = [each.strength if c.subject.strength == 1 else 1 for each, c in zip(subjects, carriers, strict=True)]
     shelf, digests = run.store.scratch(), []
     with run.stage("carry"):
         for place, index in enumerate(run.counting("carry", capture.path)):
-            merged = together(
-                [_covering(each.view(place), share, views, place) for each, share in zip(done, opacities, strict=True)]
-            )
+            edits = (pipeline.view_of(each.edited, number, views, place, run) for number, each in enumerate(done))
+            merged = together([_covering(a, each.opacity, views, place) for a, each in zip(edits, done, strict=True)])
             shelf.put(index, packed := pack_edit(merged))
             digests.append(digest(packed))
-    pairs = zip(subjects, carriers, strict=True)
-    edited = [EditedSubject(each, c.lifted.members, c.lifted.weights, c.surface, c.lifted.key) for each, c in pairs]
-    return EditedViews(edited, keys, digest(digests), shelf)
+    return EditedViews([each.subject for each in done], keys, digest(digests), shelf)
+
+
+class _Done(NamedTuple):
+    edited: pipeline.Edited[SplatCarrier] | Stuck
+    subject: EditedSubject
+    keys: Sequence[int]
+    opacity: float
+    """Whatever of its strength a subject's editor was not given is a dissolve."""
+
+
+def _edit_subject(views: "_Tour", subject: Subject, splats: Splats, run: Run) -> _Done:
+    if stuck := Stuck.of(views, views.renumbered(subject), run):
+        under = SceneSights(stuck.places, splats, views.shots, run)
+        # Its `grow` widens a selection, and adds no Gaussians.
+        flat = subject.model_copy(update={"grow": 0})
+        found = EditedSubject(flat, under.members, under.lifted.weights, under.surface, under.lifted.key)
+        return _Done(stuck.followed(under.follow, in_time=False), found, stuck.keys, subject.strength)
+    make_carrier = partial(SplatCarrier, splats=splats, shots=views.shots)
+    edited = pipeline.edit_subject(views, views.renumbered(subject), run, make_carrier)
+    carrier, lifted = edited.carrier, edited.carrier.lifted
+    found = EditedSubject(subject, lifted.members, lifted.weights, carrier.surface, lifted.key)
+    return _Done(edited, found, carrier.plan(), subject.strength if carrier.subject.strength == 1 else 1)
 
 
 def _covering(edit: ViewEdit, opacity: float, views: Views, index: int) -> ViewEdit:

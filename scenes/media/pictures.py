@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from natsort import natsorted, ns
 
-from editors.base import Mask, Picture
+from editors.base import Mask, Matte, Picture
 from editors.errors import VisCtrlError
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame, FrameOf, PictureFile, Views
 from multiview.running.store import digest
-from scenes.media.colour import ColourSpace
+from scenes.media.colour import ColourSpace, to_float
 from scenes.media.kinds import picture_kind
 from scenes.media.masks import FAINT, mask_of
 from scenes.media.rasters import Raster, Still
@@ -204,6 +204,15 @@ class MediaFiles:
 
     def picture(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Mask | None]:
         """If it is a version of one of the views `like`, it is in the colour space that the user named for those."""
+        still = self._version(path, like)
+        return still.crop(still.whole), still.opaque()
+
+    def cut_out(self, path: PictureFile, like: Views | None = None) -> tuple[Picture, Matte]:
+        still = self._version(path, like)
+        alpha = np.ones(still.size[::-1], np.float32) if still.alpha is None else to_float(still.opacity())
+        return still.crop(still.whole), np.nan_to_num(alpha).clip(0, 1)
+
+    def _version(self, path: PictureFile, like: Views | None) -> Still:
         still = self._still(path)
         like = like.whole if isinstance(like, Part) else like
         if isinstance(like, RasterViews) and like.colour_space:
@@ -211,7 +220,7 @@ class MediaFiles:
             plate = picture_kind(like.paths[0]) if isinstance(like, PictureViews) else None
             if (still.origin and still.origin.kind) == (plate if plate in ("EXR", "DPX") else None):
                 still = replace(still, space=ColourSpace.named(like.colour_space))
-        return still.crop(still.whole), still.opaque()
+        return still
 
     def mask(self, path: PictureFile) -> Mask:
         if isinstance(path, FrameOf):

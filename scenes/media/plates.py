@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -182,6 +182,23 @@ def write_plate(path: Path, still: Still, kind: str) -> None:
     spec["DateTime"] = ""
     with _writing(path, [spec]) as output:
         output.write_image(pixels)
+
+
+@contextmanager
+def writing_rows(
+    path: Path, size: tuple[int, int], channels: str, depth: str
+) -> Iterator[Callable[[int, np.ndarray], None]]:
+    """An EXR of linear values, written from the top down. The function takes a row's number and the rows from there."""
+    spec = oiio.ImageSpec(*size, len(channels), depth)
+    spec.channelnames, spec["compression"], spec["DateTime"] = tuple(channels), "zip", ""
+    spec["oiio:ColorSpace"] = LINEAR
+    with _writing(path, [spec]) as output:
+
+        def write(first: int, rows: np.ndarray) -> None:
+            if not output.write_scanlines(first, first + len(rows), 0, np.ascontiguousarray(rows)):
+                raise _unwritable(path, output.geterror())
+
+        yield write
 
 
 def _as_light(still: Still) -> Still:

@@ -134,7 +134,7 @@ class VisCtrlDataManager(FullImageDatamanager):
         if not self._edited_with:
             return False
         return is_same_edit(self._edited_with, flags_of(self.config)) or not any(
-            each.reference or each.colour or each.edit_prompt or each.keyframe
+            each.reference or each.colour or each.decal or each.edit_prompt or each.keyframe
             for each in settings_from(self.config).all_subjects()
         )
 

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from multiview.settings import Settings
 from scenes.media.outputs import atomic_output
 from scenes.media.outputs.ownership import record
 from scenes.media.outputs.places import real
+from scenes.media.passes import PassFolder
 from scenes.media.pictures import MediaFiles, write_png
 from visctrl.jobs.options import Report
 from visctrl.jobs.plan import Kind, Plan
@@ -45,6 +46,13 @@ class Job:
         tiles = [("source", frame), ("mask", tinted(frame, edit.mask)), ("result", composite(frame, edit.layer))]
         with self.run.stage("write"), atomic_output(self.plan.result, self.plan.overwrite) as temporary:
             write_png(temporary, sheet([tiles]))
+
+    @contextmanager
+    def saving_passes(self) -> Iterator[None]:
+        """Those of the views that are edited inside, if they were asked for."""
+        with self._writing("save_passes") if self.plan.path("save_passes") else nullcontext() as folder:
+            self.run.passes = folder and PassFolder(folder)
+            yield
 
     def finish(self, views: int, **more: Any) -> Report:
         """Write the figures and the report, if they were asked for, and return the report."""

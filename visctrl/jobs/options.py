@@ -38,6 +38,10 @@ Preview = Annotated[
     bool, About("Edit only the view at --at, and write a PNG of its source, mask and result.", in_batch=False)
 ]
 SaveMasks = Annotated[AnyPath | None, About("Also write the masks, one PNG a view.", "DIR")]
+SavePasses = Annotated[
+    AnyPath | None,
+    About("Also write each subject's matte, paint, shading, gloss and STMap in each view, as EXR.", "DIR"),
+]
 SaveAttention = Annotated[
     AnyPath | None,
     About(

@@ -23,7 +23,7 @@ from visctrl.jobs.readiness import require_models
 
 Kind = Literal["image", "video", "scene", "generate", "sweep"]
 
-_WRITTEN_IN_TURN = {"output": 0, "save_masks": 0, "save_layer": 0, "save_attention": 1, "report": 2}
+_WRITTEN_IN_TURN = {"output": 0, "save_masks": 0, "save_layer": 0, "save_passes": 0, "save_attention": 1, "report": 2}
 _PARTS_OF_A_SCENE = {"splats.ply", "original.ply", "before_after.mp4", "dataset", "run"}
 
 

@@ -117,6 +117,8 @@ def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callab
     if settings.only_paintings_guide(subject) and not subject.keyframe:
         return  # The job will be refused for that.
     yield from _selection_roles(subject, settings, tracks)
+    if subject.decal:
+        return
     spec = settings.editor_for(subject)
     # Painted views may be all that there is to edit, but a diffusion model is loaded before that is known.
     if not subject.keyframe or spec.traits.diffuses or (tracks and subject.reference):
@@ -135,6 +137,8 @@ def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iter
     if any((hint.box or hint.point) and not hint.mask for hint in hints):
         yield "segmenter"
     if not subject.is_selected:
+        if subject.decal and not subject.invert:
+            return
         if subject.keyframe or (settings.spec.traits.finds_subject and not subject.invert):
             return  # The subject may be the whole picture.
         yield from ("features", "segmenter")

@@ -51,6 +51,11 @@ class Tile:
         while min(self._levels[-1].shape[:2]) >= 2 * _FINEST_LEVEL:
             self._levels.append(resize(self._levels[-1], scaled(size_of(self._levels[-1]), 0.5)))
 
+    @property
+    def linear(self) -> Picture:
+        """One repeat, in linear light."""
+        return self._levels[0]
+
     def at(self, places: np.ndarray) -> Picture:
         """The tile at each x and y, averaged over as much of it as a pixel covers."""
         steps = np.gradient(np.pad(places, ((1, 1), (1, 1), (0, 0)), "edge"), axis=(0, 1))

@@ -1,0 +1,1 @@
+"""Following one patch of a surface through a clip."""

@@ -37,6 +37,8 @@ def check_subject(views: Views, subject: Subject, run: Run) -> None:
         _check_exists(path, "--reference")
     for path in subject.reference_mask:
         _check_exists(path, "--reference-mask")
+    if subject.decal:
+        _check_exists(subject.decal, "--decal")
     _check_places_in_references(subject, run)
     for at, path in subject.keyframe:
         _check_exists(path, "--keyframe")

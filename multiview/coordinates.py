@@ -1,4 +1,4 @@
-"""Where each point of a view is in the view at `at`, found by carrying that view's coordinates as if they were paint."""
+"""Where each point of a view is in the view at `at`, found by carrying that view's coordinates as paint."""
 
 from collections.abc import Callable
 from dataclasses import replace

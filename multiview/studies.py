@@ -51,8 +51,8 @@ def generate_pair(run: Run) -> tuple[Picture, Picture]:
 def check_sweep(settings: Settings) -> None:
     if settings.spec is not VISCTRL:
         raise VisCtrlError("sweep varies VisCtrl's start step and layer. Use --preset visctrl or paper.")
-    if all(subject.colour for subject in settings.all_subjects()):
-        raise VisCtrlError("sweep varies a diffusion model, and --colour uses none. Give --reference instead.")
+    if option := settings.option_without_diffusion():
+        raise VisCtrlError(f"sweep varies a diffusion model, and {option} uses none. Give --reference instead.")
 
 
 def sweep_starts(views: Views, run: Run) -> Iterator[tuple[int, int, Frame]]:

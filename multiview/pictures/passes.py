@@ -51,5 +51,5 @@ PassSink = Callable[[int, str, tuple[int, int], Passes], None]
 
 
 def st_map(places: np.ndarray, size: tuple[int, int], known: Mask | Matte) -> np.ndarray:
-    """From x and y in a picture, from its top left corner: S rightward and T upward from 0 to 1, and where they hold."""
+    """From x and y from a picture's top left corner: S rightward and T upward from 0 to 1, and where they hold."""
     return np.dstack([places[..., 0] / size[0], 1 - places[..., 1] / size[1], known]).astype(np.float32)

@@ -237,6 +237,11 @@ class Settings(Subject):
         """Whether nothing but its keyframes says what this subject should become."""
         return bool(self.spec.accepts) and not any(getattr(subject, name) for name in (*self.spec.accepts, *_OWN_LOOKS))
 
+    def option_without_diffusion(self) -> str | None:
+        """If every subject has a look that sets the preset aside, the first one's flag."""
+        given = [next((name for name in _OWN_LOOKS if getattr(each, name)), None) for each in self.all_subjects()]
+        return f"--{given[0]}" if all(given) else None
+
     def editor_for(self, subject: Subject) -> EditorSpec:
         is_plain = subject.colour or subject.decal or self.only_paintings_guide(subject)
         return registry.WITHOUT_DIFFUSION if is_plain else self.spec
@@ -348,5 +353,5 @@ def _check_count(subjects: Sized, owner: str) -> None:
 
 def _resolved(values: dict[str, Any]) -> Subject:
     subject = Subject.model_validate(values)
-    is_tile = subject.transfer == "auto" and (subject.corners or subject.angle)
+    is_tile = subject.transfer == "auto" and (subject.corners or subject.angle) and not subject.decal
     return subject.model_copy(update={"transfer": "tile"}) if is_tile else subject

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 _WHAT_TO_TAKE = {"reference_mask", "reference_point", "reference_box"}
+_FOR_AN_EDITOR = {"reference", *_WHAT_TO_TAKE, "edit_prompt", "edit_words", "transfer", "angle"}
 _REPLACES = {
-    "colour": {"reference", *_WHAT_TO_TAKE, "edit_prompt", "edit_words", "transfer", "angle"},
-    "reference": {"colour"},
-    "edit_prompt": {"colour"},
+    "colour": {*_FOR_AN_EDITOR, "decal"},
+    "decal": {*_FOR_AN_EDITOR, "colour", "keyframe", "start_from"},
+    "reference": {"colour", "decal"},
+    "edit_prompt": {"colour", "decal"},
+    "keyframe": {"decal"},
 }
 
 

@@ -24,7 +24,7 @@ _SPELT_NUMBER = re.compile(r"[-+]?0\d+|.*_.*")
 """00010 and 20240101_120000 may be files' stems. They stay text, which the schema can still read as a number."""
 _MINUTES = re.compile(r"\d+(:[0-5]?\d){1,2}(\.\d*)?")
 _TIMES = {"start", "end"}
-_FILES = {"mask", "reference", "reference_mask", "keep_mask", "start_from", "subjects", "sam"}
+_FILES = {"mask", "reference", "reference_mask", "keep_mask", "decal", "start_from", "subjects", "sam"}
 _COLOURS = {"colour", "color"}
 _COMMENTED_COLOUR = re.compile(r"colou?r *:[ \t]+(#[0-9a-fA-F]{3,8})\b")
 

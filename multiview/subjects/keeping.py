@@ -24,7 +24,11 @@ class Kept:
             self._parts += [given] if given.any() and not self._paths else []
 
     def _clicked(self, subject: Subject) -> list[Mask]:
-        frame, selected = self._views.frame(self._at), select_all(self._views, subject, self._run)
+        is_anywhere = subject.decal and not (subject.is_selected or subject.invert)
+        frame, selected = (
+            self._views.frame(self._at),
+            {} if is_anywhere else select_all(self._views, subject, self._run),
+        )
         # Where the subject is not known yet, a part is judged beside the whole view.
         edited = selected[self._at] ^ subject.invert if self._at in selected else np.ones(frame.shape[:2], bool)
         parts: list[Mask] = []

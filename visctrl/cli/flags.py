@@ -23,6 +23,7 @@ _METAVARS = {
     "colour": "NAME_OR_HEX",
     "angle": "DEGREES",
     "corners": "X0 Y0 X1 Y1 X2 Y2 X3 Y3",
+    "decal": "PICTURE",
     "exposure": "STOPS",
     "keep": "X Y",
     "keep_mask": "FILE_OR_DIR",

@@ -118,8 +118,10 @@ class Plan:
         require_models(self.settings, progress, tracks=self.kind in ("video", "scene") and not self.is_sheet)
 
     def _check_names(self) -> None:
-        if self.path("save_attention") and all(each.colour for each in self.settings.all_subjects()):
-            raise VisCtrlError("--save-attention shows a diffusion model's attention, and --colour uses none. Drop it.")
+        if self.path("save_attention") and (option := self.settings.option_without_diffusion()):
+            raise VisCtrlError(
+                f"--save-attention shows a diffusion model's attention, and {option} uses none. Drop it."
+            )
         if self.path("save_attention") and not self.settings.spec.traits.diffuses:
             raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
         if self.settings.colour_space and self.kind in ("scene", "generate"):

@@ -53,7 +53,7 @@ class Choosing:
         on(page.clear.click, self.clear, [], drawn)
         on(page.words.submit, self.type_words, [page.words], drawn)
         on(page.words.blur, self.type_words, [page.words], drawn)
-        modes = [page.preset, page.form["invert"], page.colour]
+        modes = [page.preset, page.form["invert"], page.colour, page.decal]
         for mode in modes:
             on(mode.change, self.set_modes, modes, drawn)
         on(page.references.change, self.load_references, [page.references], loaded_references)
@@ -150,9 +150,9 @@ class Choosing:
             source.set_words(words)
         return self._drawn(session)
 
-    def set_modes(self, session: Session, preset: str, inverted: bool, colour: str) -> Updates:
+    def set_modes(self, session: Session, preset: str, inverted: bool, colour: str, decal: str | None) -> Updates:
         session.by_words = Settings(preset=preset).spec.traits.finds_subject and not colour.strip()
-        session.inverted = inverted
+        session.inverted, session.has_decal = inverted, bool(decal)
         return self._drawn(session)
 
     def _drawn(self, session: Session, with_mask: bool = True) -> Updates:
@@ -228,6 +228,8 @@ def _advice(session: Session, source: Source, mask_is_shown: bool) -> str:
         return "Click the plane's four corners, clockwise from its top left."
     if session.inverted:
         return "Inverted: the marked area will be edited. Click the subject that should stay as it is."
+    if not selected and session.has_decal:
+        return "The decal needs only its four corners. To keep it to one subject, click that too."
     if not selected and session.by_words:
         return "Your words decide what changes. To keep the edit to one subject, click it."
     if not selected:

@@ -88,6 +88,11 @@ class Layout:
             )
             self.colour = gr.Textbox(label="Or a colour", placeholder="navy", scale=2, min_width=120, elem_id="colour")
             self.picker = gr.ColorPicker("#005AC8", label="Pick", scale=0, min_width=80, elem_id="picker")
+        self.decal = gr.File(
+            label="Or a decal: choose Corner, and click its four corners clockwise from its top left",
+            height=90,
+            elem_id="decal",
+        )
         # A picker can't be empty, so the text beside it is what counts.
         self.picker.input(_as_text, self.picker, self.colour, show_progress="hidden", trigger_mode="always_last")
 
@@ -105,6 +110,7 @@ class Layout:
             "strength": strength,
             "edit_prompt": self.edit_prompt,
             "colour": self.colour,
+            "decal": self.decal,
         }
         with gr.Accordion("More settings", open=False):
             with gr.Row():

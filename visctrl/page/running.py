@@ -50,8 +50,8 @@ class Running:
             ended.then(self.show_orbit, session, page.orbit, **quietly).then(None, js=SCROLL_TO_RESULT)
         page.cancel_button.click(self.cancel, session, **quietly)
         page.edit_prompt.change(self.suit_preset, [page.edit_prompt, page.preset], page.preset, **quietly)
-        for control in page.preset, page.colour:
-            control.change(self.explain_preset, [session, page.preset, page.colour], page.preset_note, **quietly)
+        for control in (looks := [page.preset, page.colour, page.decal]):
+            control.change(self.explain_preset, [session, *looks], page.preset_note, **quietly)
 
     def check_presets(self, session: Session, chosen: str) -> Updates:
         """Mark the presets whose models can't be loaded, and say why for the chosen one."""
@@ -68,9 +68,9 @@ class Running:
                 choices.append((f"{name}: unavailable", name))
         return {self.page.preset: gr.update(choices=choices), self.page.preset_note: session.preset_notes[chosen]}
 
-    def explain_preset(self, session: Session, chosen: str, colour: str) -> str:
-        """A colour needs only the models of light, whatever the preset."""
-        return session.preset_notes.get("light" if colour.strip() else chosen, "")
+    def explain_preset(self, session: Session, chosen: str, colour: str, decal: str | None) -> str:
+        """A colour needs only the models of light, whatever the preset, and a decal none."""
+        return "" if decal else session.preset_notes.get("light" if colour.strip() else chosen, "")
 
     def suit_preset(self, edit_prompt: str, preset: str) -> Any:
         if bool(edit_prompt) == ("edit_prompt" in Settings(preset=preset).spec.accepts):

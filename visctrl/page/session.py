@@ -132,6 +132,8 @@ class Session:
         self.preset_notes: dict[str, str] = {}
         self.by_words = self.inverted = False
         """Whether the victoria preset is chosen, and Invert: both change what is marked."""
+        self.has_decal = False
+        """It needs no selection."""
         self._copies: dict[str, Path] = {}
         self.task: Task | None = None
         self.orbit: Path | None = None
@@ -159,7 +161,7 @@ class Session:
 
     def mask(self, source: Source) -> Mask | None:
         """What will be edited in the shown view; None if that is only known during the edit."""
-        if not source.selected and self.by_words and not self.inverted:
+        if not source.selected and (self.by_words or self.has_decal) and not self.inverted:
             return None
         if source.selected and source.index not in source.selected:
             return None
@@ -182,7 +184,8 @@ class Session:
         """The settings of the edit that the page shows. What has no flag goes into a file that a flag names."""
         chosen = {"preset": form["preset"]}
         unchanged = Settings(**self.base | chosen)
-        for name, value in {**form, "colour": form.get("colour", "").strip() or None}.items():
+        decal = self.own_copy(form["decal"]) if form.get("decal") else None
+        for name, value in {**form, "colour": form.get("colour", "").strip() or None, "decal": decal}.items():
             if value not in (None, attrgetter(name)(unchanged)):
                 group, _, setting = name.rpartition(".")
                 (chosen.setdefault(group, {}) if group else chosen)[setting] = value

@@ -32,9 +32,11 @@ class ClipSights:
             for side in filter(None, sides):
                 tracker = Tracker(self._patch, views.frame(place.key), self._paint())
                 for index in run.counting("track", side):
-                    if step := tracker.step(views.frame(index)):
-                        self._poses[index] = step.pose
-                        self._seen.put(index, {"seen": to_frame(step.seen)})
+                    if self._step(tracker, index):
+                        # It is recognised only once much of it shows, and had been coming out before that.
+                        back, earlier = tracker.turned_back(), index - side.step
+                        while earlier not in self._poses and self._step(back, earlier):
+                            earlier -= side.step
             self._shutter = self._judged_shutter()
 
     def __call__(self, index: int) -> Sight | None:
@@ -52,6 +54,12 @@ class ClipSights:
         points = patch.found(pose, box)
         seen = sample(self._seen.get(index)["seen"] / np.float32(255), patch.pixels(points))
         return Sight(box, patch.centre + points * patch.reach, seen, tuple(smear))
+
+    def _step(self, tracker: Tracker, index: int) -> bool:
+        if step := tracker.step(self._views.frame(index)):
+            self._poses[index] = step.pose
+            self._seen.put(index, {"seen": to_frame(step.seen)})
+        return step is not None
 
     def _paint(self) -> np.ndarray:
         patch, box = self._patch, self._place.box

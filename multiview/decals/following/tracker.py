@@ -1,5 +1,6 @@
 """Following a patch from frame to frame, and back onto its key frame so that it does not drift."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import cv2
@@ -30,6 +31,10 @@ _GOOD = 1.4
 _LEAST_SEEN = 0.12
 _ALIKE, _RECOGNISED = 0.25, 0.6
 """The correlation of textures at which a patch is still followed, and at which a lost one is taken to be back."""
+_LEAP = 0.8, 1.6
+"""The leaps between which a patch goes from being followed to having to be recognised."""
+_SURPRISE = 0.2
+"""What a leap of 1 takes off a fit."""
 _PLAIN = 6.0
 """A texture that deviates less than this has nothing to be recognised by."""
 _MOST_STRAIN, _MOST_SLANT = 0.4, 6
@@ -56,6 +61,7 @@ class Tracker:
         shown, places = Shown(key, patch), self._terms @ patch.rest
         self._memory = shown.at(places)
         """Each part as it was last seen."""
+        self._last_whole = self._pose, self._memory
         self._key_texture, self._key_tones = texture(self._memory), covering.tones(self._memory)
         self._in_key = shown.holds(places)
         self._hidden, self._is_lost = ~self._in_key, False
@@ -84,8 +90,11 @@ class Tracker:
         strange *= inside & self._in_key
         hidden = covering.covered(strange, self._paint, self._hidden)
         clear = ~hidden & inside & self._in_key
-        if not (self._is_plausible(pose) and self._shows(picture, known, clear)):
-            self._pose, self._is_lost = self._moved(self._velocity), True
+        share = np.count_nonzero(clear & self._paint) / max(1, np.count_nonzero(self._paint & self._in_key))
+        if not (self._is_plausible(pose) and self._shows(picture, known, clear, share, self._leap(pose))):
+            # Its last glimpses were the least sure of its shape and its look.
+            shape, self._memory = self._last_whole
+            self._pose, self._is_lost = np.vstack([self._pose[:1] + self._velocity, shape[1:]]), True
             self._velocity, self._hidden = self._velocity * np.float32(_RELAXING), np.ones_like(hidden)
             return None
         if not self._is_lost:
@@ -94,7 +103,15 @@ class Tracker:
         self._pose, self._hidden, self._is_lost = pose, ~clear, False
         # The blurred edge of a thing in front must not be learnt as the surface.
         self._memory = np.where((inside & ~grow(hidden, 3))[..., None], picture, self._memory)
+        if share > 1 - _LEAST_SEEN:
+            self._last_whole = pose, self._memory
         return Step(pose, covering.uncovered_share(strange, hidden))
+
+    def turned_back(self) -> "Tracker":
+        """A tracker that goes the other way in time from here."""
+        other = copy(self)
+        other._velocity, other._turn = -self._velocity, -self._turn
+        return other
 
     def _guesses(self, shown: Shown) -> list[Pose]:
         """Moving on, standing still, and wherever the frame looks most like it; each turning on or not."""
@@ -128,7 +145,8 @@ class Tracker:
         matches = matched(known, texture(shown.at(self._terms @ guess)), self._starts, votes, levels=2)
         pose = self._fitted(guess, [matches], guess)
         likeness = _correlation(known, texture(shown.at(self._terms @ pose)), ~self._hidden | self._is_lost)
-        return pose, float(matches.weights.sum() / self._votes.sum()) + likeness - self._strain(pose)
+        oddness = self._strain(pose) + _SURPRISE * min(self._leap(pose), _LEAP[1])
+        return pose, float(matches.weights.sum() / self._votes.sum()) + likeness - oddness
 
     def _anchored(self, shown: Shown, known: np.ndarray, pose: Pose, votes: np.ndarray) -> Pose:
         seen = texture(shown.at(self._terms @ pose))
@@ -158,18 +176,24 @@ class Tracker:
         """The logarithm of the most that a pose stretches or squeezes the last one."""
         return float(np.abs(np.log(np.linalg.svd(self._change(pose), compute_uv=False) + 1e-6)).max())
 
-    def _shows(self, picture: Frame, known: np.ndarray, clear: Mask) -> bool:
-        share = np.count_nonzero(clear & self._paint) / max(1, np.count_nonzero(self._paint & self._in_key))
+    def _shows(self, picture: Frame, known: np.ndarray, clear: Mask, share: float, leap: float) -> bool:
+        """Whether the picture is of the patch. `share` of the paint is clear in it."""
         if share < (3 if self._is_lost else 1) * _LEAST_SEEN:
             return False
         # The outline of what covers it is texture too.
         judged = clear & ~grow(~clear, 4)
         if not judged.any() or known[judged].std() < _PLAIN:
-            return not self._is_lost or share > 1 - _LEAST_SEEN
+            return leap < _LEAP[1] and (not self._is_lost or share > 1 - _LEAST_SEEN)
         seen = texture(np.where(clear[..., None], picture, self._memory))
         likeness = max(_correlation(each, seen, judged) for each in (known, self._key_texture))
-        # The less of it there is to see, the more easily something else passes for it.
-        return likeness > (_RECOGNISED if self._is_lost else _RECOGNISED + share * (_ALIKE - _RECOGNISED))
+        # The less of it there is to see, and the farther off it is, the more easily something else passes for it.
+        doubt = max(self._is_lost, 1 - share, float(np.interp(leap, _LEAP, (0, 1))))
+        return likeness > _ALIKE + doubt * (_RECOGNISED - _ALIKE)
+
+    def _leap(self, pose: Pose) -> float:
+        """How far a pose is from where the patch was heading, in halves of its side."""
+        miss = np.linalg.norm(pose[0] - self._pose[0] - self._velocity)
+        return float(miss / np.sqrt(abs(np.linalg.det(self._pose[1:AFFINE]))))
 
     def _moved(self, shift: np.ndarray) -> Pose:
         pose = self._pose.copy()

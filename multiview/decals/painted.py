@@ -6,7 +6,7 @@ import numpy as np
 from editors.base import Mask
 from editors.pixels.filters import blur, grow, resize, scaled, shrink, size_of
 from multiview.decals.artwork import Artwork
-from multiview.decals.sights import Place
+from multiview.decals.sights import Site
 from multiview.decals.sticker import Backing, Sticker
 from multiview.editing.paintings import Paintings
 from multiview.pictures.geometry import Box, reframe
@@ -62,7 +62,7 @@ def stickers_of(views: Views, index: int, paint: Layer) -> list[Sticker]:
         box = Box(*np.add(inner, 2 * paint.box[:2]).tolist())
         # All between the strokes is taken to be the surface that they are on.
         hull = cv2.convexHull(cv2.findNonZero(own[inner.slices].view(np.uint8)))
-        place = Place(index, box, cv2.fillConvexPoly(np.zeros(box.size[::-1], np.uint8), hull, 1) > 0)
+        place = Site(index, box, cv2.fillConvexPoly(np.zeros(box.size[::-1], np.uint8), hull, 1) > 0)
         artwork = Artwork(paint.colour[inner.slices], (paint.alpha * own)[inner.slices])
         to_artwork = np.array([[1, 0, 0.5 - box.x0], [0, 1, 0.5 - box.y0], [0, 0, 1]])
         stickers.append(Sticker(place, artwork, to_artwork, Backing.of(views, place)))

@@ -10,7 +10,7 @@ from editors.light.illumination import illumination
 from editors.light.split import Light, judged
 from editors.pixels.filters import masked_blur, size_of
 from multiview.decals.artwork import Artwork
-from multiview.decals.sights import Place, pixels_of
+from multiview.decals.sights import Site, pixels_of
 from multiview.decals.sticker import Backing, Sticker
 from multiview.pictures.geometry import Box, working_size
 from multiview.pictures.views import Views
@@ -39,7 +39,7 @@ def placed_decal(views: Views, subject: Subject, run: Run) -> Sticker:
     if box.is_empty or not (region := inside(box, working_size(box.size))).any():
         where = "the {}x{} picture".format(*views.size(key))
         raise VisCtrlError(f"The corners hold nothing of {where}. Give --corners in its pixels.")
-    place = Place(key, box, region)
+    place = Site(key, box, region)
     backing = Backing.of(views, place)
     source = views.working_crop(key, backing.box)
     under = inside(backing.box, size_of(source))

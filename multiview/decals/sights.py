@@ -11,7 +11,7 @@ from multiview.pictures.geometry import Box
 
 
 @dataclass(frozen=True)
-class Place:
+class Site:
     """A piece of surface, in the view in which it is painted."""
 
     key: int
@@ -35,7 +35,7 @@ class Sight:
 
 Sights = Callable[[int], Sight | None]
 """By view; None where it is out of sight."""
-Follow = Callable[[Place, range], Sights]
+Follow = Callable[[Site, range], Sights]
 """Finds a place in these views, which include its own."""
 
 

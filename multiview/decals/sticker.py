@@ -11,7 +11,7 @@ from editors.light.split import Light, Lit
 from editors.pixels.filters import masked_blur, ramp, resize, size_of
 from multiview.decals.artwork import Artwork
 from multiview.decals.following.shutter import smeared
-from multiview.decals.sights import Place, Sight, values_at
+from multiview.decals.sights import Sight, Site, values_at
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import Layer
 from multiview.pictures.passes import Passes, st_map
@@ -36,14 +36,14 @@ class Backing:
     """The whole view's mean brightness."""
 
     @classmethod
-    def of(cls, views: Views, place: Place) -> "Backing":
+    def of(cls, views: Views, place: Site) -> "Backing":
         box = place.box.padded(max(place.box.size) // 4 + 4).clipped(views.size(place.key))
         return cls(box, brightness(to_linear(views.working_crop(place.key, box))), _level(views, place.key))
 
 
 @dataclass(frozen=True)
 class Sticker:
-    place: Place
+    place: Site
     artwork: Artwork
     to_artwork: np.ndarray
     """The homography from the key view's pixels."""

@@ -10,7 +10,7 @@ from editors.base import Look, Mask
 from editors.pixels.filters import blur, grow, resize, size_of
 from multiview.decals.painted import is_painted_in_part, stickers_of
 from multiview.decals.placing import placed_decal
-from multiview.decals.sights import Follow, Place, Sight, Sights, pixels_of
+from multiview.decals.sights import Follow, Sight, Sights, Site, pixels_of
 from multiview.decals.sticker import Sticker
 from multiview.editing.finishing import Finisher
 from multiview.editing.paintings import Paintings
@@ -52,7 +52,7 @@ class Stuck:
         return None
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[Site]:
         return [each.place for stickers in self._stickers.values() for each in stickers]
 
     def followed(self, follow: Follow, in_time: bool = True) -> Self:

@@ -7,7 +7,7 @@ import torch
 
 from editors.base import Mask
 from editors.pixels.filters import grow, ramp, resize
-from multiview.decals.sights import Place, Sight, Sights, pixels_of
+from multiview.decals.sights import Sight, Sights, Site, pixels_of
 from multiview.pictures.geometry import Box, reframe
 from multiview.running.run import Run
 from scenes.capture.shots import Shot
@@ -26,7 +26,7 @@ _OWN = 0.3, 0.7
 class SceneSights:
     """Views are numbered as `shots` are."""
 
-    def __init__(self, places: Sequence[Place], splats: Splats, shots: Sequence[Shot], run: Run) -> None:
+    def __init__(self, places: Sequence[Site], splats: Splats, shots: Sequence[Shot], run: Run) -> None:
         self._shots = shots
 
         def mask_of(index: int) -> Mask:
@@ -43,10 +43,10 @@ class SceneSights:
         self.members: torch.Tensor = self.lifted.members | (self.lifted.weights > SEEN)
         self.surface = Surface(splats, self.members, shots, run)
 
-    def follow(self, place: Place, _: range) -> Sights:
+    def follow(self, place: Site, _: range) -> Sights:
         return lambda index: self._sight(place, index)
 
-    def _sight(self, place: Place, index: int) -> Sight | None:
+    def _sight(self, place: Site, index: int) -> Sight | None:
         share = self.surface.share(index)
         box = Box.around(share > _OWN[0])
         if box.is_empty:

@@ -8,7 +8,7 @@ from multiview.decals.following.fitting import fitted
 from multiview.decals.following.patch import AFFINE, Patch, Pose, terms
 from multiview.decals.following.shutter import SLOWEST, open_share
 from multiview.decals.following.tracker import Tracker
-from multiview.decals.sights import Place, Sight, pixels_of, values_at
+from multiview.decals.sights import Sight, Site, pixels_of, values_at
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Views
@@ -23,7 +23,7 @@ _TELLING_FRAMES = 9
 class ClipSights:
     """Making it does the tracking."""
 
-    def __init__(self, views: Views, run: Run, place: Place, span: range) -> None:
+    def __init__(self, views: Views, run: Run, place: Site, span: range) -> None:
         self._views, self._place, self._patch = views, place, Patch.around(place.box)
         self._poses: dict[int, Pose] = {place.key: self._patch.rest}
         self._seen = run.store.scratch()

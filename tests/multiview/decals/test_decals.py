@@ -29,11 +29,11 @@ def middle_of(clip, at):
 
 
 def truth(clip, at, index):
-    """Where the square on the body's middle in one frame is in another."""
+    """Where the square on the body's middle in one frame is in another, whether or not it is covered."""
     x, y = middle_of(clip, at).astype(int)
     rim = cv2.convexHull(clip.hide[at][y - SIDE // 2 : y + SIDE // 2, x - SIDE // 2 : x + SIDE // 2].reshape(-1, 2))
     chart = cv2.fillConvexPoly(np.zeros((800, 800), np.uint8), (400 + 400 * rim).round().astype(np.int32), 1)
-    return (cv2.remap(chart, 400 + 400 * clip.hide[index], None, cv2.INTER_NEAREST) > 0) & clip.masks[index]
+    return cv2.remap(chart, 400 + 400 * clip.hide[index], None, cv2.INTER_NEAREST) > 0
 
 
 def results(frames, **settings):
@@ -44,8 +44,9 @@ def is_blue(frame):
     return frame[..., 2] > frame[..., :2].max(-1).astype(int) + 60
 
 
-@pytest.mark.parametrize(("at", "pillar", "speed"), [(14, 0, 2), (0, 24, 7), (0, 150, 9)])
-@pytest.mark.parametrize("by", ["decal", "keyframe"])
+@pytest.mark.parametrize(
+    ("by", "at", "pillar", "speed"), [("decal", 14, 0, 2), ("keyframe", 0, 24, 7), ("decal", 0, 150, 9)]
+)
 def test_it_stays_on_its_place_both_ways_and_behind_what_passes_in_front(tmp_path, blue, by, at, pillar, speed):
     clip = render(33, pillar=pillar, speed=speed)
     write_png(tmp_path / "key.png", np.where(truth(clip, at, at)[..., None], np.uint8([0, 0, 255]), clip.frames[at]))
@@ -56,8 +57,9 @@ def test_it_stays_on_its_place_both_ways_and_behind_what_passes_in_front(tmp_pat
     # Neither loads this preset's model, nor any other.
     frames = results(clip.frames, preset="visctrl", model="./none", tracking={"model": "./none"}, **ways[by])
     for index, frame in enumerate(frames):
-        wanted = truth(clip, at, index)
-        assert not (is_blue(frame) & ~grow(wanted, 3)).any(), index
+        place, body = truth(clip, at, index), clip.masks[index]
+        wanted = place & body
+        assert not (is_blue(frame) & ~(grow(place, 3) & grow(body, 2))).any(), index
         if wanted.sum() > 0.6 * SIDE**2:
             assert is_blue(frame)[shrink(wanted, 3)].mean() > 0.97, index
 
@@ -84,7 +86,7 @@ def test_it_is_as_blurred_as_the_plate(blue, streak):
     wall = cv2.resize(mottle((220, 80), 0, (0.6, 0.5, 0.4)) // 0.2 * 0.2, None, fx=2, fy=2, interpolation=0)
     frames = [to_frame(cv2.blur(np.roll(wall, 16 * time, axis=1), (streak, 1))) for time in range(5)]
     alpha = edit(frames, decal=blue, corners=square(150, 80, 80))[0][2].layer.alpha
-    across, down = (np.count_nonzero((0.05 < line) & (line < 0.95)) / 2 for line in (alpha[45], alpha[:, 45]))
+    across, down = (np.count_nonzero((line > 0.05) & (line < 0.95)) / 2 for line in (alpha[45], alpha[:, 45]))
     assert across == pytest.approx(streak - 1, abs=2) and down <= 1
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from benchmarks.measure import data_folder, measure, measure_visctrl, print_table
+from scenes.media.io import frame_rate, open_clip
 
 
 def marker(*arguments: object) -> str:
@@ -25,9 +26,13 @@ def markers(scratch: Path) -> None:
         marker("paint", clip, key, x, y, case["side"], painted)
         corners = x - half, y - half, x + half, y - half, x + half, y + half, x - half, y + half
         ways = {"keyframe": (key, painted), "decal": (decal, "--at", key, "--corners", *corners)}
+        # Only as far as the place is in sight.
+        part = "--end", (case["frames"][1] + 0.5) / frame_rate(open_clip(clip)), "--preview"
         for way, options in ways.items():
             output, masks = scratch / f"{name}-{way}", scratch / f"{name}-{way}-masks"
-            run, _ = measure_visctrl("video", clip, f"--{way}", *options, "--output", output, "--save-masks", masks)
+            run, _ = measure_visctrl(
+                "video", clip, f"--{way}", *options, *part, "--output", output, "--save-masks", masks
+            )
             read = json.loads(marker("read", output, *case["frames"]).splitlines()[-1])
             last = np.argwhere(cv2.imread(str(sorted(masks.glob("*.png"))[case["frames"][1]]), cv2.IMREAD_GRAYSCALE))
             off = np.linalg.norm(last.mean(0)[::-1] - case["end"]) / case["side"] if len(last) else np.inf

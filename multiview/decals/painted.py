@@ -75,7 +75,7 @@ def _region(views: Views, paintings: Paintings, index: int) -> Mask:
 
 
 def _is_part_of(subject: Mask, region: Mask, frame: Frame) -> bool:
-    share = np.count_nonzero(region & subject) / max(1, np.count_nonzero(subject))
+    share = float(region[subject].mean()) if subject.any() else 0
     return share < _OF_THE_SUBJECT[0] or (share < _OF_THE_SUBJECT[1] and not _is_outlined(region, frame))
 
 

@@ -21,6 +21,8 @@ _A_LAYER = 0.5
 """A picture that is transparent over this share is a layer: all the rest of it is paint."""
 _SAME = 0.6 / 255
 """More than rounding a deep view to 8 bits changes it."""
+_FAINT_EDGE = 8
+"""Pixels around a stroke in which any change belongs to it."""
 _NOISE_PEAKS = 2
 """How many times the usual noise of a saved picture a change must be."""
 
@@ -91,10 +93,13 @@ def _repainted(source: Picture, painted: Picture, alpha: Matte) -> Mask:
     if np.mean(alpha == 0) > _A_LAYER:
         return alpha > 0
     plain, change = painted_region(source, painted), strongest(np.abs(painted - source))
-    rest = change[~grow(plain, 8)]
+    rest = change[~grow(plain, _FAINT_EDGE)]
     noise = np.quantile(rest, 0.9) if rest.size else 0
     changed = change > max(_NOISE_PEAKS * noise, _SAME)
     if noise > _SAME:
         changed &= grow(plain, 3)
+    else:
+        # Faint specks far from any stroke are another decoder's rounding.
+        changed &= grow(plain | shrink(changed, 1.5), _FAINT_EDGE)
     # Paint matches what is under it here and there, by chance.
     return changed | shrink(plain, 2) | (plain & shrink(grow(changed, 2), 2))

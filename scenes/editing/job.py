@@ -62,7 +62,7 @@ class SceneJob:
             check_edit(capture, run)
             announce_fallback(run.compute.device, run.progress.say)
             folder.mkdir()
-            run.passes = passes and PassFolder(passes)
+            run.passes = PassFolder(passes) if passes else None
             # All work happens in nerfstudio's coordinates, and only what changed is taken back.
             space = standard_space(capture.cameras)
             if given is not None:

@@ -22,7 +22,7 @@ from multiview.settings import Settings
 from scenes.media.io import write_frames
 from scenes.media.stills import FORMATS
 from tests.miniature import MODEL
-from tests.miniature.drawing import GREY, Shape, draw
+from tests.miniature.drawing import COLOURS, GREY, Shape, draw
 from tests.visctrl import promises
 from tests.visctrl.promises import FILMS
 from tests.visctrl.stand_ins import BOX, HEIGHT, SQUARE, WIDTH, centre_of, circle, frame, mask_of
@@ -178,7 +178,8 @@ def _recast(subject, shape, box, given):
     changes["reference_box"] = [BOX] * len(subject.reference_box)
     changes["keep"] = [centre_of(SQUARE)] * bool(subject.keep)
     if subject.decal:
-        _replaced(subject.decal, _reference)
+        _replaced(subject.decal, lambda _: to_frame(np.full((8, 8, 3), COLOURS["blue"])))
+        changes["mask"], changes["box"] = _replaced(Path.cwd() / "under-the-decal.png", _mask), None
     if subject.corners:
         left, top, right, bottom = box
         changes["corners"] = left, top, right, top, right, bottom, left, bottom

@@ -48,7 +48,7 @@ class Job:
     def saving_passes(self) -> Iterator[None]:
         """Those of the views that are edited inside, if they were asked for."""
         with self._writing("save_passes") if self.plan.path("save_passes") else nullcontext() as folder:
-            self.run.passes = folder and PassFolder(folder)
+            self.run.passes = PassFolder(folder) if folder else None
             yield
 
     def finish(self, views: int, **more: Any) -> Report:

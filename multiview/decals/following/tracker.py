@@ -90,7 +90,7 @@ class Tracker:
         strange *= inside & self._in_key
         hidden = covering.covered(strange, self._paint, self._hidden)
         clear = ~hidden & inside & self._in_key
-        share = np.count_nonzero(clear & self._paint) / max(1, np.count_nonzero(self._paint & self._in_key))
+        share = float((clear & self._paint).sum() / max(1, int((self._paint & self._in_key).sum())))
         if not (self._is_plausible(pose) and self._shows(picture, known, clear, share, self._leap(pose))):
             # Its last glimpses were the least sure of its shape and its look.
             shape, self._memory = self._last_whole

@@ -13,6 +13,7 @@ from editors.patch.pieces.chart import folded, ironed
 from editors.patch.pieces.repeat import Tile, largest_patch
 from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
 from multiview.pictures.matting import edit_box
+from multiview.pictures.passes import Passes, st_map
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
@@ -32,6 +33,8 @@ class Lighting:
         self.surface, self._look, self._subject, self._run = surface, look, subject, run
         self._views = views
         self._beliefs: Beliefs | None = None
+        self.latest = Passes(None)
+        """The light of the view that was last lit, and where its tile lay, if the run saves passes."""
         self._steadier = Steadier()
 
     def follow(self, masks: Masks, anchor: int) -> None:
@@ -60,13 +63,23 @@ class Lighting:
         if self._beliefs and self.surface.material.old.has_pattern:
             steady = self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
             light = replace(light, shading=steady)
-        paint = self._developed(paint, source, mask, light, face)
+        places = None
+        if self._look.transfer == "tile":
+            chart = np.ascontiguousarray(resize(paint, size_of(mask))[..., :2])
+            places = folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask)
+        paint = self._developed(paint if places is None else self._tile.at(places), source, mask, face)
         if self._look.transfer == "parts":
             light = light.under(paint, mask)
         if face is not None:
             light = light.with_lines_of(source, material, _OWN_LINES * face)
         white = self.surface.white * np.float32(2**exposure)
-        return light.on(paint, white, self._run.settings.patch.shading), matte
+        lit = light.falling_on(paint, white, self._run.settings.patch.shading)
+        if self._run.passes:
+            self.latest = Passes(None, lit.shading, lit.gloss)
+            if places is not None:
+                size = size_of(tile := self._tile.linear)
+                self.latest = self.latest._replace(st=st_map(np.mod(places, size), size, mask), tile=tile)
+        return lit.picture, matte
 
     def _material(self, index: int, source: Picture, mask: Mask) -> tuple[Matte, Matte | None]:
         """How much of each pixel is the main material and, if there is a face, how near each is to its features."""
@@ -86,15 +99,12 @@ class Lighting:
         face = ramp(blur(faces(belief, mask), np.sqrt(np.count_nonzero(mask)) / 30), 0.03, 0.25)
         return matte, face if face.any() else None
 
-    def _developed(self, paint: Picture, source: Picture, mask: Mask, light: Light, face: Matte | None) -> Picture:
+    def _developed(self, paint: Picture, source: Picture, mask: Mask, face: Matte | None) -> Picture:
         """What was carried, as colours that are no sharper than the view."""
         if self._look.transfer == "colour":
             return np.reshape(np.float32(self._look.colour), (1, 1, 3))
         paint = resize(paint, size_of(mask))
-        if self._look.transfer == "tile":
-            chart = np.ascontiguousarray(paint[..., :2])
-            paint = self._tile.at(folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask))
-        elif face is not None:
+        if face is not None and self._look.transfer != "tile":
             # The reference's own lines would garble those of the face.
             calm = masked_blur(paint, mask, np.sqrt(np.count_nonzero(mask)) / 45)
             paint = paint + (_CALM * face)[..., None] * (calm - paint)

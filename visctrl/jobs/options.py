@@ -48,6 +48,10 @@ Preview = Annotated[
     ),
 ]
 SaveMasks = Annotated[AnyPath | None, About("Also write the masks, one PNG a view.", "DIR")]
+SavePasses = Annotated[
+    AnyPath | None,
+    About("Also write each subject's matte, paint, shading, gloss and STMap in each view, as EXR.", "DIR"),
+]
 SaveAttention = Annotated[
     AnyPath | None,
     About(

@@ -24,7 +24,7 @@ from visctrl.jobs.readiness import require_models
 
 Kind = Literal["image", "video", "scene", "generate", "sweep"]
 
-_WRITTEN_IN_TURN = {"output": 0, "save_masks": 0, "save_layer": 0, "save_attention": 1, "report": 2}
+_WRITTEN_IN_TURN = {"output": 0, "save_masks": 0, "save_layer": 0, "save_passes": 0, "save_attention": 1, "report": 2}
 _PARTS_OF_A_SCENE = {"splats.ply", "original.ply", "before_after.mp4", "dataset", "run"}
 
 
@@ -118,8 +118,10 @@ class Plan:
         require_models(self.settings, progress, tracks=self.kind in ("video", "scene") and not self.is_sheet)
 
     def _check_names(self) -> None:
-        if self.path("save_attention") and all(each.colour for each in self.settings.all_subjects()):
-            raise VisCtrlError("--save-attention shows a diffusion model's attention, and --colour uses none. Drop it.")
+        if self.path("save_attention") and (option := self.settings.option_without_diffusion()):
+            raise VisCtrlError(
+                f"--save-attention shows a diffusion model's attention, and {option} uses none. Drop it."
+            )
         if self.path("save_attention") and not self.settings.spec.traits.diffuses:
             raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
         if self.settings.colour_space and self.kind in ("scene", "generate"):

@@ -134,6 +134,8 @@ def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callab
     if settings.only_paintings_guide(subject) and not subject.keyframe:
         return  # The job will be refused for that.
     yield from _selection_roles(subject, settings, tracks)
+    if subject.decal:
+        return
     spec = settings.editor_for(subject)
     if spec.traits.paints and (subject.reference or subject.colour):
         yield from ("features", "material")
@@ -158,6 +160,8 @@ def _selection_roles(subject: Subject, settings: Settings, tracks: bool) -> Iter
     if tracks and (subject.keep or (subject.keep_mask and not MediaFiles().has_one_per_view(subject.keep_mask))):
         yield "tracker"
     if not subject.is_selected:
+        if subject.decal and not subject.invert:
+            return
         if subject.keyframe or (settings.editor_for(subject).traits.finds_subject and not subject.invert):
             return  # The subject may be the whole picture.
         yield from ("features", "segmenter")

@@ -88,6 +88,8 @@ class Layout:
             self.edit_prompt = gr.Textbox(
                 label="Or describe the edit", placeholder="a white rabbit", scale=3, min_width=170
             )
+        label = "Or a decal: choose Corner, and click its four corners clockwise from its top left"
+        self.decal = gr.File(label=label, height=90, elem_id="decal")
         # A picker can't be empty, so the text beside it is what counts.
         self.picker.change(_as_text, self.picker, self.colour, show_progress="hidden", trigger_mode="always_last")
 
@@ -105,6 +107,7 @@ class Layout:
             "strength": strength,
             "edit_prompt": self.edit_prompt,
             "colour": self.colour,
+            "decal": self.decal,
         }
         with gr.Accordion("More settings", open=False):
             with gr.Row():

@@ -53,6 +53,11 @@ class Tile:
             soft = gaussian_filter(self._levels[-1], 0.7, mode="wrap", axes=(0, 1))
             self._levels.append(resize(soft, scaled(size_of(soft), 0.5)))
 
+    @property
+    def linear(self) -> Picture:
+        """One repeat, in linear light."""
+        return self._levels[0]
+
     def at(self, places: np.ndarray) -> Picture:
         """The tile at each x and y, averaged over as much of it as a pixel covers."""
         steps = np.gradient(np.pad(places, ((1, 1), (1, 1), (0, 0)), "edge"), axis=(0, 1))

@@ -35,9 +35,9 @@ class Coordinates:
                 known = np.full(box.size[::-1], key == self._anchor, np.float32)
                 planes = np.dstack([pixels_of(box, box.size), known]) + _OFFSET
             else:
-                planes = reframe(start.colour, start.box, box)
+                planes = reframe(start.picture, start.box, box)
                 # What turns into view has only a guess at its place.
-                planes[..., 2] *= reframe(start.alpha, start.box, box) > 0.2
+                planes[..., 2] *= reframe(start.settled | start.worn, start.box, box)
             carrier.settle(key, ViewEdit(Layer(box, planes, mask[box.slices].astype(np.float32)), mask))
 
     def st(self, index: int, layer: Layer) -> np.ndarray | None:

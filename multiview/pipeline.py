@@ -141,7 +141,7 @@ def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) 
     selected = select_all(views, subject, run)
     editor = SubjectEditor(views, subject, run, _first_sight(views, subject, selected, run), on_workers)
     editor.load(long_job=len(views) > 1)
-    kept = Kept(views, subject, run)
+    kept = Kept(views, subject, selected, run)
     finisher = Finisher(views, subject, editor.lighting if editor.hands_on_paint else None, kept, opacity, run)
     return Prepared(subject, selected, next(iter(selected)), editor, kept, finisher)
 

@@ -35,7 +35,7 @@ def luminance(picture: Picture) -> Matte:
 def ramp(values: np.ndarray | np.floating | float, zero: float, one: float) -> np.ndarray:
     """A smooth step that is 0 at `zero` and 1 at `one`, which may be the smaller."""
     along = np.clip((values - np.float32(zero)) / np.float32(one - zero), 0, 1)
-    return along * along * (3 - 2 * along)
+    return np.asarray(along * along * (3 - 2 * along))
 
 
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:

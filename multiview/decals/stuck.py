@@ -40,8 +40,8 @@ class Stuck:
         self._selected = select_all(views, subject, run) if subject.is_selected or subject.invert else {}
         self._masks: Masks | None = None
         self._sights: dict[int, list[Sights]] = {}
-        self._kept = Kept(views, subject, run)
-        self._finisher = Finisher(views, subject, None, self._kept, subject.strength)
+        self._kept = Kept(views, subject, self._selected, run)
+        self._finisher = Finisher(views, subject, None, self._kept, subject.strength, run)
 
     @classmethod
     def of(cls, views: Views, subject: Subject, run: Run) -> "Stuck | None":

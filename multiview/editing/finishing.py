@@ -7,8 +7,9 @@ import numpy as np
 from editors.base import Mask, Picture
 from editors.light.linear import to_linear, to_srgb
 from editors.pixels.filters import blur, grow, resize, size_of
+from multiview.editing.paintings import Paintings
 from multiview.pictures.geometry import Box, extended, reframe
-from multiview.pictures.layers import Layer, ViewEdit
+from multiview.pictures.layers import Layer, ViewEdit, together
 from multiview.pictures.matting import matted
 from multiview.pictures.views import Views
 from multiview.running.run import Run
@@ -28,6 +29,9 @@ class Finisher:
         """With `lighting`, the colours are paint. Otherwise they bring their own light."""
         self._views, self._subject, self._lighting, self._kept, self._opacity = views, subject, lighting, kept, opacity
         self._coverages = Coverages(views, subject, run)
+        # A diffusion editor starts from another tool's views. Paint can't, so it goes under what that tool drew.
+        starts = run.files.matching(subject.start_from, views) if subject.start_from and lighting else ()
+        self._drawn = Paintings(views, subject.model_copy(update={"keyframe": tuple(enumerate(starts))}), run)
 
     def finish(self, index: int, edit: ViewEdit, is_matted: bool = False) -> ViewEdit:
         """`edit`'s alpha is its region, unless the user has matted it."""
@@ -37,8 +41,14 @@ class Finisher:
         layer = (
             replace(layer, colour=self._exposed(layer.colour)) if is_matted else self._matted(index, layer, edit.mask)
         )
+        if index in self._drawn.paths:
+            drawn = self._drawn.edit(index, edit.mask)
+            edit = together([ViewEdit(layer, edit.mask), drawn])
+            layer = edit.layer or layer
         if (kept := self._kept.mask(index)) is not None:
             inside = resize(kept[layer.box.slices], size_of(layer.alpha))
+            # A coarse layer's alpha spreads when it is stretched.
+            inside = grow(inside, 1.5) if layer.is_coarse else inside
             cover = np.maximum(blur(grow(inside, 1).astype(np.float32), _KEPT_SOFTNESS), inside)
             layer = Layer(layer.box, layer.colour, layer.alpha * (1 - cover))
         return ViewEdit(layer, edit.mask).faded(self._opacity)

@@ -6,16 +6,16 @@ from editors.base import Mask
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.subjects.selection import part, read_mask, select_all
+from multiview.subjects.selection import part, read_mask
 from multiview.subjects.tracking import track
 
 
 class Kept:
     """Making it selects them, so that whatever fails does so before the long work."""
 
-    def __init__(self, views: Views, subject: Subject, run: Run) -> None:
+    def __init__(self, views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -> None:
         self._views, self._run, self._at = views, run, views.index_of(subject.at)
-        self._parts = self._clicked(subject) if subject.keep else []
+        self._parts = self._clicked(subject, selected) if subject.keep else []
         self._followed: list[Masks] = []
         path = subject.keep_mask
         self._paths = run.files.matching(path, views) if path and run.files.has_one_per_view(path) else ()
@@ -23,12 +23,8 @@ class Kept:
             given = read_mask(self._paths[self._at] if self._paths else path, views.size(self._at), run)
             self._parts += [given] if given.any() and not self._paths else []
 
-    def _clicked(self, subject: Subject) -> list[Mask]:
-        is_anywhere = subject.decal and not (subject.is_selected or subject.invert)
-        frame, selected = (
-            self._views.frame(self._at),
-            {} if is_anywhere else select_all(self._views, subject, self._run),
-        )
+    def _clicked(self, subject: Subject, selected: dict[int, Mask]) -> list[Mask]:
+        frame = self._views.frame(self._at)
         # Where the subject is not known yet, a part is judged beside the whole view.
         edited = selected[self._at] ^ subject.invert if self._at in selected else np.ones(frame.shape[:2], bool)
         parts: list[Mask] = []

@@ -92,7 +92,23 @@ def test_invert_edits_the_rest_with_the_references_surroundings(clip, tmp_path):
     edits, _ = edit(clip.frames, mask=masks, invert=True, reference=picture, reference_mask=mask)
     result, body = composite(clip.frames[2], edits[2].layer), shrink(clip.masks[2], 8)
     assert np.array_equal(result[body], clip.frames[2][body])
-    assert result[~grow(clip.masks[2], 8), 0].max() < 40 < result[~grow(clip.masks[2], 8), 2].min()
+    # The ground keeps its shading and its grey gloss, so the red disc would show as more red than green.
+    red, green, blue = result[~grow(clip.masks[2], 8)].T.astype(int)
+    assert np.abs(red - green).max() <= 2 and (blue > red + 10).all()
+
+
+def test_what_another_tool_drew_stays_over_the_paint_in_its_own_light(clip, tmp_path):
+    mask, drawn = clip.masks[0], clip.frames[0].copy()
+    row = int(np.median(np.nonzero(mask)[0]))
+    edge = np.flatnonzero(mask[row]).max()
+    knob = np.s_[row - 10 : row + 10, edge - 15 : edge + 15]
+    drawn[knob] = 250, 0, 250
+    given = {"mask": write_masks(tmp_path / "masks", [mask]), "start_from": write_masks(tmp_path / "drawn", [drawn])}
+    [done], _ = edit(clip.frames[:1], colour="#1030c0", grow=30, **given)
+    result = composite(clip.frames[0], done.layer)
+    assert np.array_equal(result[knob], drawn[knob]) and done.mask[knob].mean() > 0.9
+    red, _, blue = result[:, : edge - 30][shrink(mask, 4)[:, : edge - 30]].mean(0)
+    assert blue > 2 * red
 
 
 def test_every_view_edits_each_view_and_passes_empty_ones_through(clip, stripes, tmp_path):

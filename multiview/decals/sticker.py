@@ -8,7 +8,7 @@ import numpy as np
 from editors.base import Matte, Picture
 from editors.light.linear import brightness, to_linear, to_srgb
 from editors.light.split import Light, Lit
-from editors.pixels.filters import masked_blur, ramp, resize, size_of
+from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
 from multiview.decals.artwork import Artwork
 from multiview.decals.following.shutter import smeared
 from multiview.decals.sights import Sight, Site, values_at
@@ -23,6 +23,8 @@ _LIGHT_DETAIL = 16
 """Changes of light are followed down to this fraction of the sticker's side. Finer ones are mostly slipping texture."""
 _MOST_CHANGE = 1.0
 """The most that a part's light may change beyond the whole's, as a logarithm."""
+_SOFTNESS = 0.65
+"""In pixels: the softness that a camera and a codec leave. A picture sampled without it looks pasted on."""
 _FAINTEST = 0.002
 
 
@@ -55,6 +57,8 @@ class Sticker:
         """`key_smear` is the length of the blur in the key view."""
         places = cv2.perspectiveTransform(sight.places, self.to_artwork)
         paint, alpha = self.artwork.at(places)
+        if self.light:
+            paint, alpha = masked_blur(paint, alpha, _SOFTNESS), blur(alpha, _SOFTNESS)
         smear = np.array(sight.smear)
         if self.light is None and smear.any():
             smear *= np.sqrt(max(1 - key_smear**2 / (smear @ smear), 0))

@@ -87,7 +87,7 @@ def test_it_is_as_blurred_as_the_plate(blue, streak):
     frames = [to_frame(cv2.blur(np.roll(wall, 16 * time, axis=1), (streak, 1))) for time in range(5)]
     alpha = edit(frames, decal=blue, corners=square(150, 80, 80))[0][2].layer.alpha
     across, down = (np.count_nonzero((line > 0.05) & (line < 0.95)) / 2 for line in (alpha[45], alpha[:, 45]))
-    assert across == pytest.approx(streak - 1, abs=2) and down <= 1
+    assert across == pytest.approx(max(streak - 1, 2), abs=1.5) and down <= 2
 
 
 def test_fine_lines_average_out_and_transparent_colour_does_not_bleed():

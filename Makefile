@@ -30,8 +30,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Two workers with a thread each: most tests are too small to use a second one, and each worker holds its own models.
 test: lint .venv/parser
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Only the packages that differ from the lock, laid over the environment.
 .venv/lowest/installed: requirements-lowest.lock | .venv/installed

@@ -25,6 +25,7 @@ _VARIED = 0.01, 0.06
 _REFLECTED_STEPS, _REFLECTED_HUES = 0.055, 0.22
 """How much more of either a shiny thing has, with no pattern."""
 _SPARSE = 0.25, 0.15
+_FADING = 0.45, 0.7
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ class Paintwork:
         boldness = float(ramp(steps - _REFLECTED_STEPS * shine, *_BOLD)) * (1 - _gleams(brightness(small[inside])))
         red, green, blue = _commonest(small[inside], shine).tolist()
         old = cls((red, green, blue), shine, cloth, boldness)
-        other, vivid = (float(test(small[inside]).mean()) for test in (old.is_other_hue, old.is_vivid_print))
-        old = cls(old.colour, shine, cloth, boldness, other, vivid)
+        other, vivid = old.is_other_hue(small[inside]), float(old.is_vivid_print(small[inside]).mean())
+        # A print has colours of its own. Coloured light fades in, so that most of it is only half another hue.
+        halfway = np.mean((other > 0.05) & (other < 0.95)) / (np.mean(other > 0.05) + 1e-6)
+        old = cls(old.colour, shine, cloth, boldness, float(other.mean() * (1 - cloth * ramp(halfway, *_FADING))), vivid)
         return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property

@@ -33,6 +33,8 @@ _HARD_WIDTH = 0.35
 """Widths are the scale of a logistic step, in pixels."""
 _SOFT = 0.6, 1.0
 """The first guess's width at which nothing is looked for away from the outline, and at which all is."""
+_WIDESPREAD = 0.7
+"""The quantile of the outline's softness that none exceeds. Hair and blur are widespread, and a look-alike is local."""
 _WIDENED, _OWN_WIDTH = 1.6, 0.4
 """The first guess is drawn toward the mask, and so finds a soft edge too narrow and a sharp one too wide."""
 _DOUBT_OF_THE_MASK, _DOUBT_OF_THE_STEP, _DOUBT_OF_STRANDS = 0.2, 0.18, 3.5
@@ -97,7 +99,8 @@ class _Edge:
         """A soft edge is so on both sides of the outline. On one alone, it is a pale rim or a look-alike."""
         mixed = alpha * (1 - alpha)
         both, inside = self.across(mixed, _BROADLY), self.across(mixed * self._masked, _BROADLY)
-        return np.minimum(both, 3 * np.minimum(inside, both - inside))
+        local = np.minimum(both, 3 * np.minimum(inside, both - inside))
+        return np.minimum(local, np.quantile(local[np.abs(self.depth) < 1], _WIDESPREAD))
 
     def first_guess(self, front: Side, back: Side) -> tuple[Matte, Matte]:
         """The shares, and how far colour can be gone by about each place."""

@@ -66,6 +66,21 @@ def test_a_look_alike_beyond_a_clean_edge_is_left_alone():
     assert np.abs(result - BLUE)[shrink(mask, 1)].max() < 0.02
 
 
+def test_a_short_stretch_that_fades_into_its_background_raises_no_smoke():
+    y, x = np.mgrid[:300, :500].astype(np.float32)
+    mask = (abs(y - 150) < 100) & (abs(x - 250) < 200)
+    haze = np.where(abs(x - 250) < 60, np.clip((y - 30) / 32, 0, 1), 1) * (y < 250)
+    share = np.where(abs(x - 250) < 60, haze, mask)[..., None].astype(np.float32)
+    source = share * RED + (1 - share) * GREEN
+    alpha = matted(Box(0, 0, 500, 300), source, np.broadcast_to(BLUE, source.shape), mask, 1.0).alpha
+    assert alpha[~grow(mask, 7)].max() < 0.05
+
+
+def test_a_mask_with_no_outline_takes_all_the_paint():
+    source = np.full((40, 50, 3), 0.5, np.float32)
+    assert matted(Box(0, 0, 50, 40), source, source / 2, np.ones((40, 50), bool), 1.0).alpha.min() == 1
+
+
 def test_no_feather_is_a_hard_edge():
     shot = furry(0, **CASES["hair and blur"])
     assert np.array_equal(matted(Box(0, 0, *SIZE), shot.source, shot.ground, shot.mask, 0).alpha, shot.mask)

@@ -100,7 +100,8 @@ class _Edge:
         mixed = alpha * (1 - alpha)
         both, inside = self.across(mixed, _BROADLY), self.across(mixed * self._masked, _BROADLY)
         local = np.minimum(both, 3 * np.minimum(inside, both - inside))
-        return np.minimum(local, np.quantile(local[np.abs(self.depth) < 1], _WIDESPREAD))
+        along = local[np.abs(self.depth) < 1]
+        return np.minimum(local, np.quantile(along, _WIDESPREAD)) if along.size else local
 
     def first_guess(self, front: Side, back: Side) -> tuple[Matte, Matte]:
         """The shares, and how far colour can be gone by about each place."""

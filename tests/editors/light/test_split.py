@@ -69,6 +69,15 @@ def test_a_print_on_a_plain_ground_is_lit_like_the_ground():
     assert shading[badge].mean() == pytest.approx(shading[INNER & ~badge].mean(), abs=0.08)
 
 
+def test_coloured_light_on_cloth_is_no_print():
+    def other_hues(where):
+        paint = 0.6 + where[..., None] * np.float32([0.08, -0.03, -0.14])
+        return judged(photographed(paint), BODY, 0.0).other_hues
+
+    assert other_hues(np.clip(X / 100, 0, 1)) < 0.01
+    assert other_hues(np.float32(2) * (X > 40)) > 0.2
+
+
 def test_the_amount_scales_the_light_down_to_flat_paint():
     light = light_of(photographed(PAINTS["red"], gloss=0.5), shine=1.0)
     spreads = [painted(light, PAINTS["blue"], amount)[INNER].std(0).sum() for amount in (0, 0.5, 1)]

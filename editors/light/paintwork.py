@@ -25,7 +25,7 @@ _VARIED = 0.01, 0.06
 _REFLECTED_STEPS, _REFLECTED_HUES = 0.055, 0.22
 """How much more of either a shiny thing has, with no pattern."""
 _SPARSE = 0.25, 0.15
-_FADING = 0.45, 0.7
+_FADING = 0.35, 0.6
 """The share of the other hues that is only halfway there: little of a print, and most of a coloured light."""
 
 
@@ -63,7 +63,7 @@ class Paintwork:
         other, vivid = old.is_other_hue(small[inside]), float(old.is_vivid_print(small[inside]).mean())
         # A print has colours of its own. Coloured light fades in, so that most of it is only half another hue.
         halfway = np.mean((other > 0.05) & (other < 0.95)) / (np.mean(other > 0.05) + 1e-6)
-        old = replace(old, other_hues=float(other.mean() * (1 - cloth * ramp(halfway, *_FADING))), vivid=vivid)
+        old = replace(old, other_hues=float(other.mean() * (1 - max(cloth, shine) * ramp(halfway, *_FADING))), vivid=vivid)
         return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property

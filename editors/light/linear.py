@@ -4,19 +4,20 @@ import cv2
 import numpy as np
 
 from editors.base import Matte, Picture
+from editors.pixels.filters import power
 
 _TO_LUMINANCE = np.array([[0.2126, 0.7152, 0.0722]], np.float32)
 
 
 def to_linear(picture: Picture) -> Picture:
     values = np.maximum(picture, 0, dtype=np.float32)
-    linear = np.power((values + 0.055) * (1 / 1.055), 2.4)
+    linear = np.asarray(power((values + 0.055) * (1 / 1.055), 2.4))
     return np.multiply(values, 1 / 12.92, out=linear, where=values <= 0.04045)
 
 
 def to_srgb(linear: Picture) -> Picture:
     values = np.clip(linear, 0, 1, dtype=np.float32)
-    return np.minimum(12.92 * values, 1.055 * np.power(np.maximum(values, 0.0031308), 1 / 2.4) - 0.055)
+    return np.minimum(12.92 * values, 1.055 * power(np.maximum(values, 0.0031308), 1 / 2.4) - 0.055)
 
 
 def brightness(linear: np.ndarray) -> Matte:

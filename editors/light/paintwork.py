@@ -9,7 +9,7 @@ from scipy.special import softmax
 from editors.base import Mask, Matte, Picture
 from editors.light.linear import brightness, strongest, typical
 from editors.light.pattern import paint_edges
-from editors.pixels.filters import core, fill, masked_blur, ramp, resize, scaled, size_of
+from editors.pixels.filters import core, fill, masked_blur, per_pixel, ramp, resize, scaled, size_of
 
 EXTENT = 200
 """The subject's size, as the side of a square of its area, at which its pattern is told from its light."""
@@ -63,7 +63,9 @@ class Paintwork:
         other, vivid = old.is_other_hue(small[inside]), float(old.is_vivid_print(small[inside]).mean())
         # A print has colours of its own. Coloured light fades in, so that most of it is only half another hue.
         halfway = np.mean((other > 0.05) & (other < 0.95)) / (np.mean(other > 0.05) + 1e-6)
-        old = replace(old, other_hues=float(other.mean() * (1 - max(cloth, shine) * ramp(halfway, *_FADING))), vivid=vivid)
+        old = replace(
+            old, other_hues=float(other.mean() * (1 - max(cloth, shine) * ramp(halfway, *_FADING))), vivid=vivid
+        )
         return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property
@@ -160,7 +162,7 @@ def _logs(linear: np.ndarray) -> np.ndarray:
 def _hues(linear: np.ndarray) -> np.ndarray:
     """Colours without their brightness; the darkest, which are noise, count as grey."""
     roots = np.sqrt(np.maximum(linear, 0))
-    level = (roots @ np.full(3, 1 / 3, np.float32))[..., None]
+    level = per_pixel(np.asarray(roots @ np.full(3, 1 / 3, np.float32)), roots)
     return (roots - level) / (level + np.float32(0.01))
 
 

@@ -5,7 +5,18 @@ import numpy as np
 from scipy.fft import dctn, idctn, next_fast_len
 
 from editors.base import Mask, Matte, Picture
-from editors.pixels.filters import blur, core, luminance, masked_blur, ramp, resize, scaled, size_of
+from editors.pixels.filters import (
+    blur,
+    channel_sum,
+    core,
+    luminance,
+    masked_blur,
+    per_pixel,
+    ramp,
+    resize,
+    scaled,
+    size_of,
+)
 
 _HUE_EDGE = 0.03, 0.07
 _BRIGHTNESS_EDGE = 0.2, 0.4
@@ -18,9 +29,9 @@ def paint_edges(linear: Picture) -> tuple[Matte, Matte]:
     """Where the hue changes abruptly, and where the brightness changes severalfold. Light seldom does the first."""
     # The median removes thin lines and glints, which are relief.
     plain = blur(cv2.medianBlur(linear, 5), 0.7)
-    level = plain.mean(-1, keepdims=True)
-    hue = plain / (level + np.float32(_HUE_FLOOR))
-    hue -= hue.mean(-1, keepdims=True)
+    level = channel_sum(plain) / 3
+    greys = per_pixel(level, plain)
+    hue = (plain - greys) / (greys + np.float32(_HUE_FLOOR))
     steps = _slope(np.log(level + np.float32(_BRIGHTNESS_FLOOR)))
     return ramp(_slope(hue), *_HUE_EDGE), ramp(steps, *_BRIGHTNESS_EDGE)
 
@@ -52,5 +63,6 @@ def integrated(values: Matte, kept: Matte, reach: float) -> Matte:
 
 
 def _slope(values: np.ndarray) -> Matte:
-    slopes = [cv2.Sobel(values, cv2.CV_32F, *order, scale=1 / 8).reshape(values.shape) for order in ((1, 0), (0, 1))]
-    return np.sqrt((slopes[0] ** 2 + slopes[1] ** 2).sum(-1))
+    slopes = [cv2.Sobel(values, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+    squares = slopes[0] ** 2 + slopes[1] ** 2
+    return np.sqrt(channel_sum(squares) if squares.ndim == 3 else squares)

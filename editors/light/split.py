@@ -10,7 +10,7 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import brightness, strongest, to_linear, to_srgb, weakest
 from editors.light.paintwork import EXTENT, FLARE, Paintwork, at_working_size
 from editors.light.pattern import integrated, paint_edges, widened
-from editors.pixels.filters import blur, core, fill, luminance, masked_blur, ramp, resize, size_of
+from editors.pixels.filters import blur, core, fill, luminance, masked_blur, per_pixel, ramp, resize, size_of
 
 _LIT = 0.65
 """The quantile of the shading at which paint shows its own colour."""
@@ -80,9 +80,9 @@ class Light:
     def within(self, mask: Mask) -> "Light":
         """On the outline, whose pixels are partly background, and past it, the light is that just inside."""
         planes = cv2.merge([self.shading, self.gloss])
-        inner = blur(core(mask, _RIM).astype(np.float32), 0.6)[..., None]
-        near = masked_blur(planes, ramp(inner[..., 0], 0.5, 1), _RIM + np.sqrt(np.count_nonzero(mask)) / 200)
-        shading, gloss = cv2.split(near + inner * (planes - near))
+        inner = blur(core(mask, _RIM).astype(np.float32), 0.6)
+        near = masked_blur(planes, ramp(inner, 0.5, 1), _RIM + np.sqrt(np.count_nonzero(mask)) / 200)
+        shading, gloss = cv2.split(near + per_pixel(inner, planes) * (planes - near))
         return Light(shading, gloss, self.peak)
 
     def under(self, paint: Picture, material: Mask) -> "Light":
@@ -113,22 +113,23 @@ class Light:
     def falling_on(self, paint: Picture, white: np.ndarray, amount: float = 1.0) -> Lit:
         """`on`, in its parts."""
         own = to_linear(paint)
-        linear = own * white
-        level, shading = strongest(linear), amount * self.shading
+        whites = np.broadcast_to(white, 3).astype(np.float32)
+        level, shading = strongest(cv2.transform(own, np.diag(whites))), amount * self.shading
         # Dark paint shows its form by its sheen, and so mostly where it is lit.
         shading = shading + (_NEW_BLACK - 1) * _darkness(level) * np.maximum(shading, 0.3 * shading)
         # A photographer would have exposed for pale paint, so as not to burn it out.
         shading -= 0.6 * np.maximum(np.log(level + FLARE) + amount * self.peak, 0)
         gain = np.exp(shading)
-        light = cv2.merge([gain * each for each in np.broadcast_to(white, 3).astype(np.float32)])
+        light = cv2.merge([gain * each for each in whites])
         lit = own * light
-        gloss = cv2.merge([amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)] * 3) * np.maximum(
-            1 - lit, 0
-        )
+        uncoloured = amount * self.gloss + _PALING * level * np.maximum(gain - 1, 0)
+        gloss = per_pixel(uncoloured, lit) * np.maximum(1 - lit, 0)
         lit += gloss
-        over = np.maximum(lit - _SHOULDER, 0)
-        kept = 1 - (over - (1 - _SHOULDER) * np.tanh(over / (1 - _SHOULDER))) / np.maximum(lit, _SHOULDER)
-        return Lit(own, light * kept, gloss * kept)
+        is_bright = lit > _SHOULDER
+        kept = _rolled_off(lit[is_bright]) / lit[is_bright]
+        light[is_bright] *= kept
+        gloss[is_bright] *= kept
+        return Lit(own, light, gloss)
 
 
 def judged(picture: Picture, material: Mask, shine: float, cloth: float = 1.0) -> Paintwork:
@@ -142,6 +143,10 @@ def judged(picture: Picture, material: Mask, shine: float, cloth: float = 1.0) -
     shallowest = 1 - 0.3 * shine * float(ramp(np.exp(np.float32(old.level)), 0.15, 0.08))
     depth = float(np.clip((_USUAL_SPREAD / spread) ** 0.6, shallowest, _DEEPEST))
     return replace(old, depth=depth, peak=depth * float(np.quantile(shading[material], 0.95)))
+
+
+def _rolled_off(bright: np.ndarray) -> np.ndarray:
+    return _SHOULDER + (1 - _SHOULDER) * np.tanh((bright - _SHOULDER) / (1 - _SHOULDER))
 
 
 def _darkness(level: Matte) -> Matte:

@@ -11,7 +11,20 @@ from editors.base import Mask, Matte, Picture
 from editors.light.linear import strongest, to_linear, weakest
 from editors.light.paintwork import Paintwork
 from editors.material.probe import FEATURE, GLOSSY, TOKENS, Belief, unpainted
-from editors.pixels.filters import blur, core, fill, grow, ramp, resize, scaled, shrink, size_of, snap_to_edges
+from editors.pixels.filters import (
+    blur,
+    channel_sum,
+    core,
+    fill,
+    grow,
+    power,
+    ramp,
+    resize,
+    scaled,
+    shrink,
+    size_of,
+    snap_to_edges,
+)
 
 _EXTENT = 340
 """The subject's size, as the side of a square of its area, at which outlines are drawn."""
@@ -35,7 +48,7 @@ _SPECK = 0.6
 
 def strays(picture: Picture, mask: Mask) -> Mask:
     """Pixels inside a mask that have the hue of what is around it: grass between legs, or light from a wall."""
-    bins = _hue_bins()[_bins(np.maximum(picture, 0) ** np.float32(_ROOT))]
+    bins = _hue_bins()[_bins(power(picture, _ROOT))]
     odds = blur(_log_odds(bins.ravel(), (~mask).ravel().astype(np.float32))[bins], 1.0)
     is_coloured = strongest(picture) - weakest(picture) > 0.06
     return mask & (odds > _STRAY) & is_coloured & ~shrink(mask, np.sqrt(np.count_nonzero(mask)) / 9)
@@ -60,7 +73,7 @@ def _colour_evidence(small: Picture, inside: Mask, belief: Matte, old: Paintwork
     bins, likely = _bins(small), belief[inside]
     odds = 0.7 * _log_odds(bins[inside], likely) + 0.6 * _log_odds(hues[bins[inside]], likely)[hues]
     tables = np.clip(odds, -_MOST_SAY, _MOST_SAY), old.shares_hue(to_linear(_bin_colours() ** (1 / _ROOT)))
-    return blur(tables[0][bins], 0.7), blur(tables[1][bins], 0.7)
+    return blur(tables[0].take(bins), 0.7), blur(tables[1].take(bins), 0.7)
 
 
 def _log_odds(bins: np.ndarray, likely: np.ndarray) -> np.ndarray:
@@ -84,11 +97,9 @@ def fittings(picture: Picture, mask: Mask, grid: Belief, old: Paintwork) -> Matt
     by_colour *= 1 - 0.6 * ramp(belief, 0.75, 0.97)
     evidence = np.log((belief + 0.01) / (1.01 - belief)) + _COLOURS_SAY * by_colour - _PAINTS_SAY * is_paint
     weights = inside.astype(np.float32) + np.float32(1e-3)
-    planes = cv2.merge([np.tanh(evidence / 3) * weights, weights])
-    soft = blur(small, 0.6)
-    down, across = (np.exp(-np.linalg.norm(np.diff(soft, axis=axis, append=0), axis=-1) / _EDGE) for axis in (0, 1))
-    _smooth_within_edges(planes, down, across, 1.5 * token**2)
-    found = ramp(planes[..., 0] / planes[..., 1] + 0.25 * np.tanh(evidence / 3), -0.12, 0.12)
+    votes = np.tanh(evidence / 3, dtype=np.float32)
+    sums, totals = _smoothed_within_edges([votes * weights, weights], blur(small, 0.6), 1.5 * token**2)
+    found = ramp(sums / totals + 0.25 * votes, -0.12, 0.12)
     found = _without_specks(found * ramp(is_paint, 0.9, 0.6), belief * (1 - is_paint), _SPECK * token**2)
     found *= _convincing(found, small, inside, belief)
     found = fill(found, inside)
@@ -105,13 +116,13 @@ def _favouring_features(belief: Belief) -> Matte:
 
 def _working(picture: Picture, mask: Mask, belief: Belief) -> tuple[Picture, Mask, Belief]:
     size = scaled(size_of(mask), min(1.0, _EXTENT / np.sqrt(np.count_nonzero(mask) or 1)))
-    small = np.maximum(resize(picture, size), 0) ** np.float32(_ROOT)
+    small = power(resize(picture, size), _ROOT)
     inside = resize(mask, size)
     return small, core(inside, 1), resize(belief, size, cv2.INTER_CUBIC).clip(0, 1)
 
 
 def _bins(picture: Picture) -> np.ndarray:
-    red, green, blue = np.moveaxis((np.minimum(picture, 0.999) * _LEVELS).astype(np.int32), -1, 0)
+    red, green, blue = np.moveaxis((np.minimum(picture, 0.999) * _LEVELS).astype(np.int16), -1, 0)
     return (red * _LEVELS + green) * _LEVELS + blue
 
 
@@ -119,8 +130,8 @@ def _without_specks(found: Matte, belief: Matte, least: float) -> Matte:
     for is_fitting in (True, False):
         side, sure = (found > 0.5, belief > 0.6) if is_fitting else (found <= 0.5, belief < 0.3)
         count, pieces = cv2.connectedComponents(side.view(np.uint8), connectivity=4)
-        sizes, backed = (np.bincount(pieces.ravel(), weights, count) for weights in (None, sure.ravel()))
-        stray = ((sizes < 6 * least) & (backed == 0) | (sizes < least / 8))[pieces] & side
+        sizes, backed = (np.bincount(pieces[where], minlength=count) for where in (side, side & sure))
+        stray = ((sizes < 6 * least) & (backed == 0) | (sizes < least / 8)).take(pieces) & side
         found = np.where(cv2.dilate(stray.view(np.uint8), None) > 0, np.float32(not is_fitting), found)
     return found
 
@@ -138,28 +149,36 @@ def _convincing(found: Matte, picture: Picture, inside: Mask, belief: Matte) -> 
     return ramp(outlined + 1.5 * sure, *_CONVINCING).astype(np.float32)[pieces]
 
 
-@njit(cache=True, fastmath=True, nogil=True)
-def _smooth_within_edges(planes: np.ndarray, down: np.ndarray, across: np.ndarray, stiffness: float) -> None:
-    """The fast global smoother (Min et al., 2014), in place. `down` and `across` tie each pixel to the next."""
+def _smoothed_within_edges(planes: list[Matte], picture: Picture, stiffness: float) -> list[Matte]:
+    """The fast global smoother (Min et al., 2014)."""
+    turned = cv2.transpose(picture)
+    steps = (np.diff(each, axis=0, append=each[-1:]) for each in (turned, picture))
+    ties = [np.exp(-np.sqrt(channel_sum(step * step)) / _EDGE) for step in steps]
     for share in (0.76, 0.19, 0.05):
-        for row in range(planes.shape[0]):
-            _solve_line(planes[row], across[row], share * stiffness)
-        for column in range(planes.shape[1]):
-            _solve_line(planes[:, column], down[:, column], share * stiffness)
+        for each in ties:
+            planes = [cv2.transpose(plane) for plane in planes]
+            _solve_columns(tuple(planes), np.float32(share * stiffness) * each)
+    return planes
 
 
-@njit(cache=True, fastmath=True, nogil=True)
-def _solve_line(values: np.ndarray, ties: np.ndarray, stiffness: float) -> None:
-    """Thomas's algorithm."""
-    count = len(values)
-    carried, before = np.zeros(count), 0.0
-    for at in range(count):
-        after = stiffness * ties[at] if at < count - 1 else 0.0
-        pivot = 1 + before + after - before * carried[at - 1]
-        carried[at] = after / pivot
-        for plane in range(values.shape[1]):
-            values[at, plane] = (values[at, plane] + before * values[at - 1, plane]) / pivot
-        before = after
-    for at in range(count - 2, -1, -1):
-        for plane in range(values.shape[1]):
-            values[at, plane] += carried[at] * values[at + 1, plane]
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _solve_columns(planes: tuple[Matte, ...], ties: Matte) -> None:
+    """Thomas's algorithm, in place, down all columns at once. `ties` hold each row to the next."""
+    height, width = planes[0].shape
+    carried, none = np.zeros((height, width), np.float32), np.zeros(width, np.float32)
+    slack, scale = none.copy(), none.copy()
+    for y in range(height):
+        before, after = ties[y - 1] if y else none, ties[y] if y < height - 1 else none
+        for x in range(width):
+            # `slack` is 1 - `carried`, kept apart because float32 would lose it where the ties are stiff.
+            free = np.float32(1) + before[x] * slack[x]
+            scale[x] = np.float32(1) / (free + after[x])
+            carried[y, x], slack[x] = after[x] * scale[x], free * scale[x]
+        for plane in planes:
+            row, above = plane[y], plane[y - 1] if y else none
+            for x in range(width):
+                row[x] = (row[x] + before[x] * above[x]) * scale[x]
+    for plane in planes:
+        for y in range(height - 2, -1, -1):
+            for x in range(width):
+                plane[y, x] += carried[y, x] * plane[y + 1, x]

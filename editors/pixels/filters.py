@@ -34,8 +34,12 @@ def luminance(picture: Picture) -> Matte:
 
 def ramp(values: np.ndarray | np.floating | float, zero: float, one: float) -> np.ndarray:
     """A smooth step that is 0 at `zero` and 1 at `one`, which may be the smaller."""
-    along = np.clip((values - np.float32(zero)) / np.float32(one - zero), 0, 1)
-    return np.asarray(along * along * (3 - 2 * along))
+    along = np.asarray((values - np.float32(zero)) / np.float32(one - zero))
+    along.clip(0, 1, out=along)
+    step = np.asarray(3 - 2 * along)
+    step *= along
+    step *= along
+    return step
 
 
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:
@@ -48,8 +52,21 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def per_pixel(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Weights shaped to multiply values that may have channels."""
-    return weights[..., None] if values.ndim > weights.ndim else weights
+    """Weights shaped to multiply values that may have channels. numpy is slow to broadcast along a short last axis."""
+    if values.ndim == weights.ndim:
+        return weights
+    is_picture = weights.ndim == 2 and weights.dtype == np.float32 and 1 < values.shape[2] <= 4
+    return cv2.merge([weights] * values.shape[2]) if is_picture else weights[..., None]
+
+
+def channel_sum(picture: Picture) -> Matte:
+    """`sum(-1)`, many times faster."""
+    return cv2.transform(picture, np.ones((1, picture.shape[2]), np.float32))
+
+
+def power(values: np.ndarray, exponent: float) -> np.ndarray:
+    """Of values that are positive or count as 0. Without AVX-512, numpy's own is not vectorised."""
+    return np.exp(np.float32(exponent) * np.log(np.maximum(values, np.float32(1e-12))))
 
 
 def masked_blur(values: np.ndarray, weights: Mask | Matte, sigma: float) -> np.ndarray:
@@ -109,7 +126,7 @@ def snap_to_edges(values: Matte, guide: Picture, sigma: float, smoothness: float
 
 def pixel_grid(size: tuple[int, int]) -> np.ndarray:
     """Each pixel's own x and y."""
-    return np.dstack(np.meshgrid(np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)))
+    return cv2.merge(np.meshgrid(np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)))
 
 
 def sample(values: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:

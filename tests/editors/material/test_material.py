@@ -4,7 +4,7 @@ import pytest
 from editors.base import Reference
 from editors.material import probe
 from editors.material.judging import Material
-from editors.material.outline import _solve_line
+from editors.material.outline import _solve_columns
 from editors.material.sample import swatch_sample, thing_sample
 from editors.pixels.filters import blur, overlap, resize, shrink
 from tests.editors.light.cloth import BODY, GLINT, X, Y, photographed
@@ -56,8 +56,10 @@ def test_a_swatch_with_any_weave_is_not_plain(contrast, is_plain):
 
 
 def test_the_line_solver_equals_a_dense_solve():
-    values, ties = (np.random.default_rng(0).random(shape) for shape in ((9, 2), 9))
+    first, second, ties = np.random.default_rng(0).random((3, 9, 4), np.float32)
+    ties *= np.float32([0, 1, 50, 5000])
     steps = np.diff(np.eye(9), axis=0)
-    expected = np.linalg.solve(np.eye(9) + 5 * steps.T @ np.diag(ties[:-1]) @ steps, values)
-    _solve_line(values, ties, 5.0)
-    np.testing.assert_allclose(values, expected)
+    systems = [np.eye(9) + steps.T @ np.diag(each[:-1]) @ steps for each in ties.T]
+    expected = np.linalg.solve(systems, np.dstack([first.T, second.T]))
+    _solve_columns((first, second), ties)
+    np.testing.assert_allclose(np.dstack([first.T, second.T]), expected, rtol=1e-5)

@@ -13,7 +13,6 @@ from editors.networks.fetching import weights
 from editors.networks.models import Network
 from editors.pixels.filters import resize, size_of
 from multiview.finders.continuity import SIDE, Continuity, updated
-from multiview.finders.passers import Passers
 from multiview.finders.sam import load_sam2, sam2_pixels
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.views import Frame
@@ -59,7 +58,6 @@ class Follower:
         self._window: Box | None = None
         self._extent = np.zeros(2)
         self._continuity: Continuity | None = None
-        self._passers = Passers(known)
         for frame, mask in known:
             self._remember(frame, mask)
 
@@ -80,12 +78,11 @@ class Follower:
         self._continuity = continuity
         self._aim_at(mask)
         self._step += 1
-        return self._passers.without(frame, mask)
+        return mask
 
     def forget(self) -> None:
         """Drop the recent frames and their window, as after a cut."""
         self._session.output_dict_per_obj[self._subject]["non_cond_frame_outputs"].clear()
-        self._passers.forget()
         self._window, self._extent, self._continuity = None, np.zeros(2), None
 
     def _aim_at(self, mask: Mask) -> None:

@@ -11,6 +11,7 @@ from editors.base import Mask
 from editors.errors import VisCtrlError
 from editors.pixels.filters import resize, size_of
 from multiview import models
+from multiview.finders.leaps import Leaps, Sight
 from multiview.pictures.geometry import Box, pack_mask, unpack_mask
 from multiview.pictures.views import Frame, Masks, Views
 from multiview.running.run import Run
@@ -149,45 +150,50 @@ class _Trail:
 
 def _follow(views: Views, mark: int, segment: range, shelf: Shelf, run: Run) -> Iterator[tuple[Mask, bool]]:
     """Each view's mask, and whether the subject has yet to be found again after a cut."""
-    from multiview.finders.follower import Follower
-
     previous = segment.start - segment.step
     seen = {index: (views.frame(index), unpack_mask(shelf.get(index))) for index in (mark, previous)}
     if not seen[mark][1].any():
         yield from ((np.zeros(views.size(index)[::-1], bool), False) for index in segment)
         return
-    follower = Follower(models.tracker(run), [each for each in seen.values() if each[1].any()])
+    follower = _follower([each for each in seen.values() if each[1].any()], run)
     before, in_doubt = seen[previous][0], bool(shelf.get(previous).get("in_doubt"))
     likeness = None
-    for index in segment:
-        frame = views.frame(index)
-        in_doubt = in_doubt or is_cut(thumbnail(before), thumbnail(frame))
+    while segment:
+        frames = [views.frame(index) for index in segment[: follower.reach]]
+        cuts = [is_cut(*pair) for pair in pairwise(map(thumbnail, [before, *frames]))]
+        in_doubt = in_doubt or cuts[0]
         if in_doubt:
             follower.forget()
-        mask = to_the_skyline(frame, follower.follow(frame))
-        # In a new shot SAM readily settles on something else.
-        if in_doubt and mask.any():
-            likeness = _appearance(*seen[mark], run) if likeness is None else likeness
-            in_doubt = float(_appearance(frame, mask, run) @ likeness) < _SAME_SUBJECT
-        yield np.zeros_like(mask) if in_doubt else mask, in_doubt
-        before = frame
+        frames = frames[:1] if in_doubt or any(cuts) else frames
+        for frame, found in zip(frames, follower.follow(frames), strict=True):
+            mask = to_the_skyline(frame, found)
+            # In a new shot SAM readily settles on something else.
+            if in_doubt and mask.any():
+                likeness = _appearance(*seen[mark], run) if likeness is None else likeness
+                in_doubt = float(_appearance(frame, mask, run) @ likeness) < _SAME_SUBJECT
+            yield np.zeros_like(mask) if in_doubt else mask, in_doubt
+        before, segment = frames[-1], segment[len(frames) :]
+
+
+def _follower(known: list[Sight], run: Run) -> Leaps:
+    from multiview.finders.follower import Follower
+
+    return Leaps(Follower(models.tracker(run), known), known)
 
 
 def _look_back(views: Views, segment: range, shelf: Shelf, run: Run) -> None:
     """SAM is late to notice a part that comes out from behind something. Once it has, it can follow that part back."""
-    from multiview.finders.follower import Follower
-
     areas = [np.count_nonzero(unpack_mask(shelf.get(index))) for index in segment]
     for place in range(1, len(segment)):
         if areas[place] <= _SUDDEN * areas[place - 1]:
             continue
         later = views.frame(segment[place])
-        follower = Follower(models.tracker(run), [(later, unpack_mask(shelf.get(segment[place])))])
+        follower = _follower([(later, unpack_mask(shelf.get(segment[place])))], run)
         for index in segment[:place][::-1][:_LOOK_BACK]:
             frame, stored = views.frame(index), shelf.get(index)
             if stored["in_doubt"] or is_cut(thumbnail(frame), thumbnail(later)):
                 break
-            mask, found = unpack_mask(stored), follower.follow(frame)
+            mask, (found,) = unpack_mask(stored), follower.follow([frame])
             if np.count_nonzero(found & ~mask) <= 0.08 * np.count_nonzero(found):
                 break
             shelf.put(index, stored | pack_mask(mask | found))

@@ -1,5 +1,6 @@
 """How a program ends: an exit status and, on a failure, one line that names the cause and the fix."""
 
+import gc
 import os
 import signal
 import sys
@@ -29,4 +30,7 @@ def run_as_program(work: Callable[[], object]) -> NoReturn:
     quieten_libraries()
     # A job that is told to end removes its temporary files, as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(exit_status(work))
+    status = exit_status(work)
+    # Python would spend over a second, on its way out, looking for garbage among torch's and transformers' objects.
+    gc.freeze()
+    sys.exit(status)

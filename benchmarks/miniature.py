@@ -2,8 +2,14 @@
 
 import os
 import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import tyro
@@ -14,68 +20,109 @@ from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
 from tests.miniature import MODEL, experiments
 
-Table = Literal["movement", "sampling", "clip", "text"]
+Table = Literal["movement", "extras", "sampling", "clip", "text"]
 
 VARIANTS = [
     {},
+    {"grows": True},
     {"preset": "paper"},
-    {"start_layer": 10},
+    {"start_layer": 10, "adain": False},
     {"start_layer": 10, "preset": "paper"},
     *({"passes": passes} for passes in (1, 5)),
-    *({"start_step": step} for step in (0, 3)),
-    *({"start_layer": layer} for layer in (5, 8, 9)),
+    *({"start_step": step} for step in (0, 6)),
+    *({"start_layer": layer} for layer in (8, 9)),
     *({"strength": strength} for strength in (0.25, 0.5, 0.75)),
     *({"prompts": True, "guidance": guidance} for guidance in (1, 2, 6)),
     {"prompts": True, "preset": "paper"},
 ]
+PUBLISHED_CONTRAST = 1.67
 
 
-def movement(backbone: Backbone, seeds: range) -> None:
-    rows = [[variant or "default", *experiments.movement(backbone, seeds, **variant).tolist()] for variant in VARIANTS]
+@dataclass(frozen=True)
+class Bench:
+    model: str
+    device: str
+    seeds: range
+    processes: int
+
+    @property
+    def backbone(self) -> Backbone:
+        return SHARED.get(Backbone, self.model, choose_compute(self.device, "float32"))
+
+    def each(self, experiment: Callable[..., Any], variants: Sequence[dict[str, Any]]) -> list[Any]:
+        """The experiment's figures for each variant."""
+        with ProcessPoolExecutor(self.processes, get_context("spawn")) as pool:
+            return list(pool.map(partial(self._one, experiment), variants))
+
+    def _one(self, experiment: Callable[..., Any], variant: dict[str, Any]) -> Any:
+        return experiment(self.backbone, self.seeds, **variant)
+
+
+def movement(bench: Bench) -> None:
+    figures = bench.each(experiments.movement, VARIANTS)
+    rows = [[variant or "default", *each.tolist()] for variant, each in zip(VARIANTS, figures, strict=True)]
     print_table(["", "colour distance left", "outline like the source's", "like the reference's"], rows)
 
 
-def sampling(backbone: Backbone, seeds: range) -> None:
-    for preset in ("visctrl", "paper"):
-        for patterns, alpha in (([""], 1.0), *((["", "spotted"], alpha) for alpha in (1.0, 0.5, 0.2))):
-            kept = experiments.detail_kept(backbone, seeds, patterns, preset=preset, alpha=alpha)
-            print(f"{preset}, references {patterns}, alpha {alpha}: contrast {kept:.2f}")
-    for alpha in (1.0, 0.2):
-        print(
-            f"Change in each pass at alpha {alpha}:", experiments.change_by_pass(backbone, seeds, alpha=alpha).round(3)
-        )
+def extras(bench: Bench) -> None:
+    """AdaIN and attention contrast. Each figure has the standard error of its difference from the run with neither."""
+    cases = [{}, {"passes": 1}, {"grows": True}]
+    switches = [{"adain": adain, "contrast": each} for each in (1, PUBLISHED_CONTRAST) for adain in (False, True)]
+    variants = [case | switch for case, switch in product(cases, switches)]
+    figures, rows = bench.each(experiments.likeness, variants), []
+    for number, (variant, each) in enumerate(zip(variants, figures, strict=True)):
+        errors = (each - figures[number - number % len(switches)]).std(0) / len(each) ** 0.5
+        rows.append([variant, *(f"{mean:.3f} ({error:.3f})" for mean, error in zip(each.mean(0), errors, strict=True))])
+    print_table(["", "colour error", "pattern right", "outline like the source's"], rows)
 
 
-def clip(_: Backbone, seeds: range) -> None:
+def sampling(bench: Bench) -> None:
+    cases = [([""], 1.0), *((["", "spotted"], alpha) for alpha in (1.0, 0.5, 0.2))]
+    variants = [
+        {"preset": preset, "patterns": patterns, "alpha": alpha}
+        for preset, (patterns, alpha) in product(("visctrl", "paper"), cases)
+    ]
+    for variant, kept in zip(variants, bench.each(experiments.detail_kept, variants), strict=True):
+        print(f"{variant}: contrast {kept:.2f}")
+    alphas = [{"alpha": 1.0}, {"alpha": 0.2}]
+    for variant, changes in zip(alphas, bench.each(experiments.change_by_pass, alphas), strict=True):
+        print(f"{variant}: change in each pass", changes.round(3))
+
+
+def clip(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["VISCTRL_CACHE"] = scratch
         for preset in ("visctrl", "paper"):
-            runs = [experiments.clip(Path(scratch) / f"{preset}{seed}", seed, preset) for seed in seeds[:4]]
+            runs = [experiments.clip(Path(scratch) / f"{preset}{seed}", seed, preset) for seed in bench.seeds[:4]]
             print(f"{preset}: flicker, colour distance left, evaluations a frame:", np.mean(runs, 0).round(3))
 
 
-def text(backbone: Backbone, seeds: range) -> None:
-    variants = [
-        {},
-        {"guidance": 1},
-        {"guidance": 1, "step_size": 0},
-        {"step_size": 0},
-        {"step_size": 0, "structure": 0},
-        {"step_size": 0, "blend": False},
-    ]
-    for edit in ("patterns", "colour", "colours"):
-        for variant in variants:
-            right, rest = experiments.binding(backbone, seeds, edit, **variant)
-            print(f"{edit}, {variant or 'default'}: {right:.0%} right, the rest changes by {rest:.3f}")
+def text(bench: Bench) -> None:
+    parts_off: list[dict[str, Any]] = [{}, {"step_size": 0}, {"structure": 0}, {"blend": False}]
+    variants = [{"edit": edit} | off for edit, off in product(("patterns", "colour", "colours"), parts_off)]
+    for variant, (right, rest) in zip(variants, bench.each(experiments.binding, variants), strict=True):
+        print(f"{variant}: {right:.0%} right, the rest changes by {rest:.3f}")
 
 
 def main(
-    tables: tyro.conf.Positional[tuple[Table, ...]] = ("movement", "sampling", "clip", "text"), seeds: int = 12
+    tables: tyro.conf.Positional[tuple[Table, ...]] = ("movement", "extras", "sampling", "clip", "text"),
+    seeds: int = 12,
+    model: Path = MODEL,
+    device: str = "cpu",
+    processes: int = 1,
 ) -> None:
-    backbone = SHARED.get(Backbone, str(MODEL), choose_compute("cpu", "float32"))
-    for table in (movement, sampling, clip, text):
+    """Print the chosen tables.
+
+    Args:
+        tables: `extras` compares AdaIN and attention contrast, and `text` VICTORIA's parts.
+        seeds: How many drawn cases each figure is the mean of.
+        model: Another miniature, for all tables but `clip`.
+        device: cpu or cuda, for all tables but `clip`.
+        processes: How many rows are measured at once.
+    """
+    for table in (movement, extras, sampling, clip, text):
         if table.__name__ in tables:
-            table(backbone, range(seeds))
+            table(Bench(str(model), device, range(seeds), processes))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 # VisCtrl on Stable Diffusion 1.5. Key views are edited and carried to the rest. Wants a GPU.
 editor: visctrl
 visctrl:
-  steps: 5
+  steps: 10
   passes: 3 # on the first key view
   warm_passes: 1 # on each key view that goes on from another
-  start_step: 1 # S and L: lower values take more from the reference, in the end its shape too
-  start_layer: 1
+  # S and L: lower values take more from the reference, in the end its shape too.
+  start_step: null # a fifth of the way: the third of ten steps
+  start_layer: null # the decoder's two finest resolutions; 1 with --grow
+  adain: false
+  contrast: 1
   guidance: 1 # above 1 it acts only when there are prompts, and doubles the cost
   correct_drift: true

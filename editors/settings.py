@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from editors.errors import VisCtrlError
 
+_UNINJECTED_SHARE = 0.2
+"""Of the steps, as in VisCtrl's released code: two of ten, or one of five."""
+
 
 class Schema(BaseModel):
     """Base of all settings: immutable, documented by attribute docstrings, and strict about names."""
@@ -16,7 +19,7 @@ class Schema(BaseModel):
 class VisCtrlSettings(Schema):
     """The VisCtrl editor."""
 
-    steps: int = Field(default=5, ge=2, le=200)
+    steps: int = Field(default=10, ge=2, le=200)
     """DDIM steps in a pass (the paper's T)."""
     first_steps: int | None = Field(default=None, ge=2, le=200)
     """DDIM steps in the first pass, if it should have more."""
@@ -24,10 +27,14 @@ class VisCtrlSettings(Schema):
     """How often a view is inverted and denoised (N)."""
     warm_passes: int = Field(default=1, ge=1, le=50)
     """Passes for a key view that goes on from another's edit."""
-    start_step: int = Field(default=1, ge=0)
-    """The first step that takes the reference's keys and values, from 0, the noisiest (S). Lower changes more."""
-    start_layer: int = Field(default=1, ge=0)
-    """The first self-attention layer that takes them, from 0, as the layers run (L). Lower changes more."""
+    start_step: int | None = Field(default=None, ge=0)
+    """The first step that takes the reference's keys and values, from 0, the noisiest (S); by default a fifth in."""
+    start_layer: int | None = Field(default=None, ge=0)
+    """The first self-attention layer that takes them (L); by default 10 in Stable Diffusion, or 1 with grow."""
+    adain: bool = False
+    """After each such step, give the subject's latent the mean and spread of the reference's."""
+    contrast: float = Field(default=1.0, ge=1, le=4)
+    """How much the attention to the reference is sharpened: 1 is not at all, and Cross-Image Attention takes 1.67."""
     guidance: float = Field(default=1.0, ge=0, le=30)
     """Classifier-free guidance. It acts only when there are prompts, and then doubles the cost."""
     alpha: float | None = Field(default=None, gt=0, le=1)
@@ -38,12 +45,17 @@ class VisCtrlSettings(Schema):
     @model_validator(mode="after")
     def _some_step_is_left(self) -> Self:
         # The last step removes almost no noise, so injecting there alone would return the source.
-        if self.start_step > self.steps - 2:
+        if self.start_step is not None and self.start_step > self.steps - 2:
             raise VisCtrlError(
                 f"Start step {self.start_step} of {self.steps} steps leaves nothing to edit. "
                 f"Lower --visctrl.start-step to {self.steps - 2} or less, or raise --visctrl.steps."
             )
         return self
+
+    def start_step_of(self, steps: int) -> int:
+        """S for a pass of this many steps: the same share of the way."""
+        share = _UNINJECTED_SHARE if self.start_step is None else self.start_step / self.steps
+        return min(steps - 2, round(share * steps))
 
 
 class VictoriaSettings(Schema):

@@ -45,6 +45,12 @@ def blocks_in_order(unet: Any) -> list[Block]:
     return blocks
 
 
+def first_fine_layer(blocks: Sequence[Block]) -> int:
+    """Where the decoder's two finest resolutions begin. They carry a look, and the layers before them a layout."""
+    finest = sorted({block.reduction for block in blocks})[:2]
+    return 1 + max((number for number, block in enumerate(blocks) if block.reduction not in finest), default=0)
+
+
 def process_attention(layer: Any, states: Tensor, encoder_hidden_states: Tensor | None = None, **_: Any) -> Tensor:
     """A diffusers attention processor for the UNets that this package loads, on the fastest attention there is."""
     context = states if encoder_hidden_states is None else encoder_hidden_states
@@ -88,6 +94,14 @@ def for_views(features: Sequence[Features]) -> Features:
     return {
         projection: torch.stack([each[projection] for each in features], 1).flatten(0, 1) for projection in features[0]
     }
+
+
+def with_contrast(values: Float[Tensor, "batch tokens width"], contrast: float) -> Tensor:
+    """Values that give what Cross-Image Attention's sharpened map, (A - mean A) * contrast + mean A, would.
+
+    A map's rows sum to 1, so spreading the values about their mean does the same, and attention can stay fused.
+    """
+    return torch.lerp(values.mean(1, keepdim=True), values, contrast)
 
 
 def attention_map(layer: Any, features: Features) -> Float[Tensor, "batch queries keys"]:

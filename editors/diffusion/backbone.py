@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from diffusers import StableDiffusionPipeline
 from jaxtyping import Float
 from torch import Tensor
@@ -23,12 +24,14 @@ from editors.networks.fetching import weights
 from editors.networks.models import Network, holding
 
 Texts = Float[Tensor, "prompts positions width"]
+Cover = Float[Tensor, "views 1 height width"]
+"""The share of each latent cell that a region covers."""
 
 LARGEST_BATCH = 16
 HOST_BATCH_BYTES = 2**30
 """What a batch may take where memory is shared with everything else, and a larger one is no faster."""
-ACTIVATIONS = 200
-"""A sample's peak memory, with its injected features, in units of the UNet's first feature map."""
+ACTIVATIONS = 100
+"""A sample's peak memory in units of the UNet's first feature map."""
 CONVOLUTIONS = 160
 """A UNet evaluation's time, in units of one of its first convolutions."""
 VAE_EVALUATIONS = 3
@@ -80,6 +83,10 @@ class Backbone(Network):
         means = [self.vae.encode(each.to(self.vae.dtype)).latent_dist.mean for each in batch.split(1)]
         return torch.cat(means).float() * self.vae.config.scaling_factor
 
+    def cells(self, planes: Sequence[np.ndarray]) -> Cover:
+        """Each plane's mean over the latent's cells."""
+        return F.avg_pool2d(torch.from_numpy(np.stack(planes))[:, None], self.cell).to(self.device)
+
     @holding
     @torch.no_grad()
     def decode(self, latents: Latents) -> list[Picture]:
@@ -110,11 +117,11 @@ class Backbone(Network):
         tokens = self.tokenizer(list(prompts), padding="max_length", max_length=length, return_tensors="pt").input_ids
         return self.text_encoder(tokens.to(self.device)).last_hidden_state.to(self.unet.dtype)
 
-    def batch_size(self) -> int:
-        """How many samples fit into the UNet at once."""
+    def batch_size(self, injected_bytes: int) -> int:
+        """How many samples fit into the UNet at once, in the memory that is free now, if each brings these bytes."""
         free = torch.cuda.mem_get_info(self.device)[0] // 2 if self.device.type == "cuda" else HOST_BATCH_BYTES
         feature_map = self.unet.config.sample_size**2 * self.unet.conv_in.out_channels * self.unet.dtype.itemsize
-        return max(1, min(LARGEST_BATCH, free // (ACTIVATIONS * feature_map)))
+        return max(1, min(LARGEST_BATCH, free // (ACTIVATIONS * feature_map + injected_bytes)))
 
     @holding
     def seconds_for(self, evaluations: float) -> float:

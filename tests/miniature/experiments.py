@@ -8,13 +8,13 @@ import torch
 from editors.base import EditRequest, Look
 from editors.diffusion.canvas import Canvas, ink
 from editors.diffusion.victoria import VictoriaEditor
-from editors.diffusion.visctrl import VisCtrlEditor
+from editors.diffusion.visctrl import Batch, VisCtrlEditor
 from editors.pixels.filters import blur, grow, shrink
 from editors.settings import VictoriaSettings
 from multiview.settings import Settings
 from scenes.media.pictures import list_pictures, read_picture, write_png
 from tests.miniature import MODEL
-from tests.miniature.drawing import COLOURS, GREY, SIZE, WHITE, Shape, caption, draw
+from tests.miniature.drawing import COLOURS, GREY, INK, PATTERNS, SIZE, WHITE, Shape, caption, draw
 from tests.miniature.measuring import (
     colour_name,
     contrast,
@@ -37,11 +37,19 @@ def cut_out(shape):
     return Canvas.centred(mask_of(shape), SIZE).cut_out(draw([shape]), mask_of(shape))
 
 
-def passes(backbone, source, look, draws=None, **changes):
+def iterated(editor, backbone, picture, draws, grows=False):
+    """The latents of a subject on white, at first and after each pass."""
+    latents, subject = backbone.encode([picture]), backbone.cells([outline(picture).astype(np.float32)])
+    return [
+        latents,
+        *editor.iterate(Batch(latents, latents, subject, 0 * subject, [draws]), editor.course(grows=grows)),
+    ]
+
+
+def passes(backbone, source, look, draws=None, grows=False, **changes):
     """The cut-out, and the model's own picture after each pass: no mask holds its outline."""
-    latents = backbone.encode([cut_out(source)])
-    history = editor_for(backbone, look, **changes).iterate(latents, [draws or [0] * 9], torch.zeros(()), latents)
-    return backbone.decode(torch.cat([latents, *history]))
+    editor = editor_for(backbone, look, **changes)
+    return backbone.decode(torch.cat(iterated(editor, backbone, cut_out(source), draws or [0] * 9, grows)))
 
 
 def outline(picture):
@@ -60,6 +68,23 @@ def movement(backbone, seeds, prompts=False, strength=1.0, **changes):
         left = np.linalg.norm(after) / np.linalg.norm(before)
         figures.append([left, overlap(drawn, outline(first)), overlap(drawn, outline(goal))])
     return np.mean(figures, 0)
+
+
+def likeness(backbone, seeds, **changes):
+    """For each seed: the error of the colour, whether the pattern is right, and the overlap of the outlines.
+
+    The error is taken pixel by pixel, from the nearest colour that the reference has. The seeds go through every
+    pattern on the source with every pattern on the reference.
+    """
+    figures = []
+    for seed in seeds:
+        source, reference = random_pair(seed, PATTERNS[seed % 3], PATTERNS[seed // 3 % 3])
+        first, *_, last = passes(backbone, source, look_of(reference), **changes)
+        palette = np.linspace(INK if reference.pattern else 1, 1, 16)[:, None] * COLOURS[reference.colour]
+        error = np.linalg.norm(last[shrink(outline(first), 2)][:, None] - palette, axis=2).min(1).mean()
+        is_right = pattern_name(last, outline(first)) == reference.pattern
+        figures.append([error, is_right, overlap(outline(last), outline(first))])
+    return np.array(figures)
 
 
 def change_by_pass(backbone, seeds, **changes):

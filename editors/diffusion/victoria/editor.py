@@ -101,7 +101,7 @@ class VictoriaEditor:
         backbone, whole = self._backbone, bool(request.mask.all())
         settled = np.zeros_like(request.mask) if request.settled is None else request.settled
         regions = [canvas.place(each) for each in (request.mask & (not whole), reach(request), settled)]
-        given, allowed, held = F.avg_pool2d(torch.from_numpy(np.stack(regions)), backbone.cell).to(backbone.device)
+        given, allowed, held = backbone.cells(regions)[:, 0]
         latents, mask, maps = self._denoise(source, given > 0, allowed > 0, held)
 
         (decoded,) = backbone.decode(latents)

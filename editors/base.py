@@ -64,6 +64,8 @@ class Look:
     """How far a tile is turned anticlockwise, in degrees."""
     is_planar: bool = False
     """Whether the subject is flat, as the user's corners say."""
+    is_inverted: bool = False
+    """Whether it is everything but the subject that is edited."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class EditResult:
 class Editor(Protocol):
     @property
     def unet_evaluations(self) -> int:
-        """Samples, not batches, that went through a UNet so far."""
+        """Samples, not batches, that went through a UNet or a diffusion transformer so far."""
 
     def edit(self, requests: Sequence[EditRequest]) -> list[EditResult]:
         """Edit independent crops; each result is what its request gives alone."""

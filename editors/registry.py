@@ -4,11 +4,12 @@ from importlib.metadata import EntryPoint, entry_points
 
 from editors.diffusion.spec import VICTORIA, VISCTRL
 from editors.errors import VisCtrlError
+from editors.instruction.spec import KLEIN
 from editors.patch.spec import PATCH
 from editors.spec import EditorSpec
 
 GROUP = "visctrl.editors"
-BUILT_IN = {spec.name: spec for spec in (VISCTRL, PATCH, VICTORIA)}
+BUILT_IN = {spec.name: spec for spec in (VISCTRL, PATCH, VICTORIA, KLEIN)}
 """Each has a group of its name in `Settings`."""
 WITHOUT_DIFFUSION = PATCH
 """Lays a plain colour, and continues views that the user painted, whatever the preset."""

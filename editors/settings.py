@@ -1,10 +1,12 @@
 """The editors' settings. Imports nothing heavy, so that `--help` is quick."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from editors.errors import VisCtrlError
+
+Offload = Literal["auto", "none", "networks", "layers"]
 
 _UNINJECTED_SHARE = 0.2
 """Of the steps, as in VisCtrl's released code: two of ten, or one of five."""
@@ -79,3 +81,16 @@ class VictoriaSettings(Schema):
     """The share of its peak attention above which a word is in the mask."""
     parser: str = "en_core_web_sm"
     """The spaCy pipeline that parses the edit prompt: an installed one's name, or a folder."""
+
+
+class KleinSettings(Schema):
+    """The instruction editor."""
+
+    steps: int | None = Field(default=None, ge=1, le=200)
+    """Denoising steps; by default 4 for a distilled model such as klein, and otherwise the pipeline's own."""
+    guidance: float | None = Field(default=None, ge=1, le=30)
+    """Guidance, for a model that is not distilled; by default the pipeline's own."""
+    size: int = Field(default=1024, ge=64, le=1024, multiple_of=32)
+    """The model sees each picture at the area of a square of this side."""
+    offload: Offload = "auto"
+    """What waits in main memory until the GPU needs it: none, whole networks, or layers. auto takes what fits."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from editors.base import Editor, EditRequest, Look, Picture
     from editors.diffusion.backbone import Backbone
+    from editors.instruction.model import Instructed
     from editors.networks.dino import Dino
 
 Input = Literal["reference", "edit_prompt"]
@@ -26,6 +27,8 @@ class Networks(Protocol):
     def dino(self) -> "Dino": ...
 
     def backbone(self) -> "Backbone": ...
+
+    def instructed(self) -> "Instructed": ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,11 @@ class Traits:
     """Where the pipeline treats a built-in editor specially. No part of the promise to other packages."""
 
     diffuses: bool = False
-    """It applies the strength itself, can show its attention, and is slow enough to say how long it will take."""
+    """It applies the strength itself, and can show its attention."""
+    is_heavy: bool = False
+    """Its model is loaded before other work, and it is slow enough to say how long it will take."""
+    surroundings: float = 0.0
+    """How much more than the subject its crop shows on each side, as a share of the subject's size."""
     paints: bool = False
     """It gives paint without light, laid as its look's `transfer` says, and each view then lights that."""
     finds_subject: bool = False

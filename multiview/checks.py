@@ -59,8 +59,11 @@ def _check_look(subject: Subject, settings: Settings) -> None:
         others = " or ".join(presets_accepting("reference"))
         raise VisCtrlError(f"The {spec.name} editor {fault}. Drop --reference, or use --preset {others}.")
     if subject.edit_prompt and "edit_prompt" not in spec.accepts:
-        readers = " or ".join(presets_accepting("edit_prompt"))
-        raise VisCtrlError(f"Only the {readers} preset reads --edit-prompt. Drop it, or drop --reference and --preset.")
+        presets = presets_accepting("edit_prompt")
+        readers = " or ".join(
+            each for each in presets if not subject.reference or each in presets_accepting("reference")
+        )
+        raise VisCtrlError(f"The {spec.name} editor reads no --edit-prompt. Drop it, or use --preset {readers}.")
     if settings.only_paintings_guide(subject) and not subject.keyframe:
         # Words alone choose their own preset.
         wanted = ", ".join(_FLAGS[name] for name in dict.fromkeys((*spec.accepts, "edit_prompt")))

@@ -8,6 +8,7 @@ from multiview.running.run import Run
 
 if TYPE_CHECKING:
     from editors.diffusion.backbone import Backbone
+    from editors.instruction.model import Instructed
     from editors.networks.dino import Dino
     from multiview.finders.follower import Tracker
     from multiview.finders.sam import Segmenter
@@ -51,6 +52,13 @@ def backbone(run: Run) -> "Backbone":
         from editors.diffusion.backbone import Backbone
 
         return get(run, Backbone, run.settings.model)
+
+
+def instructed(run: Run) -> "Instructed":
+    with run.stage("load"):
+        from editors.instruction.model import Instructed
+
+        return get(run, Instructed, run.settings.model, run.settings.klein.offload)
 
 
 def get(run: Run, kind: type[N], name: str, *options: Hashable) -> N:

@@ -44,7 +44,11 @@ class Canvas:
         # Past two to one the model repeats its subjects, so a longer crop is squeezed.
         stretch = np.clip(crop[1] / crop[0], 0.5, 2) ** 0.5
         rows, columns = (unit * max(1, round(side / unit)) for side in (size / stretch, size * stretch))
-        return cls(crop, np.s_[0 : crop[0], 0 : crop[1]], (rows, columns), np.s_[0:rows, 0:columns])
+        return cls.whole(crop, (rows, columns))
+
+    @classmethod
+    def whole(cls, crop: tuple[int, ...], shape: tuple[int, int]) -> Self:
+        return cls(crop, np.s_[0 : crop[0], 0 : crop[1]], shape, np.s_[0 : shape[0], 0 : shape[1]])
 
     def place(self, values: np.ndarray, ground: float = 0.0) -> np.ndarray:
         placed = np.full((*self.shape, *values.shape[2:]), ground, np.float32)

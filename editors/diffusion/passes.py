@@ -44,10 +44,16 @@ def moments_of(latents: Latents, subject: Cover) -> Moments:
     return torch.stack([mean, (variance + _LEAST_VARIANCE).sqrt()])
 
 
-def adain(latents: Latents, subject: Cover, wanted: Moments) -> Latents:
-    """The subject with other moments, as in Cross-Image Attention (Alaluf et al., 2024)."""
-    mean, spread = moments_of(latents, subject)
-    return torch.lerp(latents, (latents - mean) / spread * wanted[1] + wanted[0], subject)
+def adain(latents: Latents, subject: Cover, held: Cover, wanted: Moments) -> Latents:
+    """The subject with other moments, as in Cross-Image Attention (Alaluf et al., 2024).
+
+    Held cells don't count, or the free ones would be pushed ever further to make up for them. The smaller the free
+    part, the less it need look like the whole reference, and the less it is moved.
+    """
+    free = subject * (1 - held)
+    share = free.sum((2, 3), keepdim=True) / subject.sum((2, 3), keepdim=True).clamp(min=1e-6)
+    mean, spread = moments_of(latents, free)
+    return torch.lerp(latents, (latents - mean) / spread * wanted[1] + wanted[0], share * free)
 
 
 @dataclass
@@ -102,7 +108,7 @@ class Pass:
             if inversion.landings:
                 noisy = kept + (noisy - inversion.landings[start])
             if start in drawn[0].moments:
-                noisy = adain(noisy, subject, torch.cat([each.moments[start] for each in drawn], 1))
+                noisy = adain(noisy, subject, held, torch.cat([each.moments[start] for each in drawn], 1))
             noisy = torch.lerp(noisy, kept, held)
         return noisy
 

@@ -22,7 +22,11 @@ def _build_victoria(setup: EditorSetup) -> "Editor":
 
 
 VISCTRL = EditorSpec(
-    name="visctrl", build=_build_visctrl, settings=VisCtrlSettings, models=("model",), traits=Traits(diffuses=True)
+    name="visctrl",
+    build=_build_visctrl,
+    settings=VisCtrlSettings,
+    models=("model",),
+    traits=Traits(diffuses=True, is_heavy=True),
 )
 VICTORIA = EditorSpec(
     name="victoria",
@@ -30,5 +34,5 @@ VICTORIA = EditorSpec(
     settings=VictoriaSettings,
     accepts=("edit_prompt",),
     models=("model", "parser"),
-    traits=Traits(diffuses=True, finds_subject=True),
+    traits=Traits(diffuses=True, is_heavy=True, finds_subject=True),
 )

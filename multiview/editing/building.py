@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import torch
 
     from editors.diffusion.backbone import Backbone
+    from editors.instruction.model import Instructed
     from editors.networks.dino import Dino
 
 
@@ -45,6 +46,9 @@ class _Networks:
 
     def backbone(self) -> "Backbone":
         return models.backbone(self.run)
+
+    def instructed(self) -> "Instructed":
+        return models.instructed(self.run)
 
 
 class _FunctionEditor:

@@ -21,11 +21,13 @@ class Crops:
 
     def __init__(self, views: Views, subject: Subject, look: Look, lighting: Lighting | None, run: Run) -> None:
         self._views, self._subject, self._lighting, self._run = views, subject, lighting, run
+        self._surroundings = run.settings.editor_for(subject).traits.surroundings
         self._weigher = Weigher(look.references, run)
         self.starts = run.files.matching(subject.start_from, views) if subject.start_from else ()
 
     def request(self, index: int, mask: Mask, carried: Start | None) -> tuple[Box, EditRequest]:
         box = edit_box(mask, self._subject)
+        box = box.padded(round(self._surroundings * max(box.size))).clipped(size_of(mask))
         source = self._views.working_crop(index, box)
         size, seed = size_of(source), self._run.settings.seed
         mask, start, settled, worn = resize(mask[box.slices], size), None, None, None
@@ -50,7 +52,7 @@ class Crops:
             plane=corners and plane_through(corners, self._views.size(index), box, size),
         )
 
-    def pasted(self, index: int, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
+    def pasted(self, index: int, tracked: Mask, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:
         mask = request.mask if result.mask is None else result.mask
         picture = result.picture
         if self._lighting and self._subject.keyframe:
@@ -59,4 +61,8 @@ class Crops:
             lit = request.source + material[..., None] * (lit - request.source)
             picture = lit if request.settled is None else np.where(request.settled[..., None], picture, lit)
         in_view = reframe(resize(mask, box.size), box, Box(0, 0, *self._views.size(index)))
+        if self._surroundings and size_of(mask) == box.size:
+            # Carriers expect the subject's own box. Only a photo, which is not carried, can have fewer pixels.
+            box, wider = edit_box(tracked, self._subject), box
+            picture, mask = (np.ascontiguousarray(each[box.within(wider).slices]) for each in (picture, mask))
         return ViewEdit(Layer(box, picture, mask.astype(np.float32)), in_view)

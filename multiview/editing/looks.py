@@ -41,6 +41,7 @@ def load_look(subject: Subject, run: Run, shown: tuple[Frame, Mask] | None = Non
         edit_prompt=subject.edit_prompt,
         edit_words=subject.edit_words,
         colour=np.array(ImageColor.getrgb(subject.colour), np.float32) / 255 if subject.colour else None,
+        is_inverted=subject.invert,
     )
 
 

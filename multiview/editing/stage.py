@@ -23,6 +23,9 @@ from multiview.surfaces.lighting import Lighting
 Job = tuple[int, Mask, Start | None]
 """A view's index, its mask, and what is already edited of it."""
 
+_WORTH_ANNOUNCING = 60
+"""Seconds."""
+
 
 class SubjectEditor:
     """Edits views of one subject. Results are stored by their inputs, so nothing is edited twice."""
@@ -72,8 +75,20 @@ class SubjectEditor:
 
     def load(self, long_job: bool) -> None:
         """Build the editor now if its failure would otherwise come after long work."""
-        if self.spec.traits.diffuses or (long_job and not self._run.settings.only_paintings_guide(self._subject)):
+        if self.spec.traits.is_heavy or (long_job and not self._run.settings.only_paintings_guide(self._subject)):
             _ = self.editor
+
+    def announce(self, chains: Sequence[Sequence[int]]) -> None:
+        """Say how long these key views will take, if that is long. In a chain, each goes on from those before it."""
+        if not self.spec.traits.is_heavy:
+            return
+        run = self._run
+        edited = [(place, key) for keys in chains for place, key in enumerate(keys) if key not in self.paintings.paths]
+        seconds = sum(self.editor.seconds_per_view(place > 0 and not run.settings.every_view) for place, _ in edited)
+        if seconds > _WORTH_ANNOUNCING:
+            views = f"{len(edited)} key views" if len(edited) > 1 else "one view"
+            time = f"roughly {seconds / 60:.0f} min on {run.compute.device}"
+            run.progress.say(f"Editing {views} will take {time}. --preset light is much faster.")
 
     def learn_from_paintings(self, mask_of: Callable[[int], Mask]) -> None:
         """With no other look, what the painted views don't show is made from what they do."""
@@ -105,7 +120,7 @@ class SubjectEditor:
             results = self.editor.edit([request for _, request in requests.values()])
             self._run.unet_evaluations += self.editor.unet_evaluations - before
             for (index, (box, request)), result in zip(requests.items(), results, strict=True):
-                edits[index] = self._crops.pasted(index, box, request, result)
+                edits[index] = self._crops.pasted(index, edits[index].mask, box, request, result)
                 self._run.figures = self._run.figures or result.figures
         return list(edits.values())
 

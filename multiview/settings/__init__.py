@@ -23,7 +23,7 @@ from pydantic import (
 from editors import registry
 from editors.errors import VisCtrlError
 from editors.patch.settings import PatchSettings
-from editors.settings import Schema, VictoriaSettings, VisCtrlSettings
+from editors.settings import KleinSettings, Schema, VictoriaSettings, VisCtrlSettings
 from editors.spec import EditorSpec, Input
 from multiview.settings.fields import explain, flag_type, is_group
 from multiview.settings.in_memory import OneOrPerView, OnePicture, as_several
@@ -33,7 +33,7 @@ from multiview.settings.yaml_files import read_yaml, with_paths_from
 
 __all__ = ["PRESETS", "Hint", "Settings", "Subject", "explain", "flag_type", "is_group", "read_yaml", "with_paths_from"]
 
-PRESETS = ("visctrl", "paper", "light", "victoria")
+PRESETS = ("visctrl", "paper", "light", "victoria", "klein")
 DEFAULT_PRESET = "visctrl"
 PRESET_FOR_WORDS = "victoria"
 MOST_SUBJECTS = 64
@@ -122,7 +122,7 @@ class Subject(Hint):
     reference_prompt: str = ""
     """What the reference shows."""
     edit_prompt: str = ""
-    """What a text edit should show. Without a reference, this selects the victoria preset."""
+    """What a text edit should show, or klein's instruction. With no reference or preset, it selects victoria."""
     edit_words: tuple[str, ...] = ()
     """The words of the edit prompt that are the edit; by default, those that the prompt lacks."""
     keyframe: tuple[tuple[ViewName, OnePicture], ...] = Field(default=(), max_length=MOST_MARKED_VIEWS)
@@ -185,17 +185,17 @@ class Settings(Subject):
     """Everything that decides an edit. Values left out come from the preset."""
 
     preset: str = DEFAULT_PRESET
-    """visctrl, paper, light, victoria, the name of an editor that you installed, or your own YAML file."""
+    """visctrl, paper, light, victoria, klein, the name of an editor that you installed, or your own YAML file."""
     subjects: Path | tuple[Subject, ...] = ()
     """A YAML file with up to 64 subjects, or with selections and corrections on several views."""
     editor: str = "visctrl"
-    """The method that edits a view: visctrl, patch, victoria or an installed one. The preset chooses it."""
+    """The method that edits a view: visctrl, patch, victoria, klein or an installed one. The preset chooses it."""
     option: tuple[tuple[str, Any], ...] = ()
     """A setting of an editor that you installed: NAME VALUE."""
     every_view: bool = False
     """Edit each view with the editor instead of carrying key views."""
     model: str = "stable-diffusion-v1-5/stable-diffusion-v1-5"
-    """The diffusion model: a hub id, a diffusers folder or a single .safetensors file."""
+    """The diffusion model: a hub id, a diffusers folder or, for Stable Diffusion, a single .safetensors file."""
     sam: Path | None = None
     """An original SAM .pth file, to select with in place of SAM 2.1."""
     device: str | None = Field(default=None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
@@ -213,6 +213,7 @@ class Settings(Subject):
     patch: PatchSettings = PatchSettings()
     visctrl: VisCtrlSettings = VisCtrlSettings()
     victoria: VictoriaSettings = VictoriaSettings()
+    klein: KleinSettings = KleinSettings()
 
     @field_validator("option", mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from editors.errors import VisCtrlError
 from editors.extras import EXTRAS, has_extra, install_command
+from editors.instruction.spec import KLEIN
 from editors.networks.fetching.download import obtain
 from editors.networks.fetching.loading import naming_failures
 from editors.networks.fetching.weights import Source, files_in, snapshot
@@ -61,6 +62,8 @@ def doctor(settings: Settings, download: bool) -> None:
         raise VisCtrlError(f"{len(faults)} of {len(every)} models could not be fetched; the reasons are above.")
     if not all(row.is_present() for row in every):
         screen.print("\nModels are fetched when first needed, or now by: visctrl doctor --download")
+    if settings.spec is not KLEIN:
+        screen.print(f"\nThe model of {KLEIN.name} is large, and is only listed or fetched with --preset {KLEIN.name}.")
 
 
 def _rasteriser(device: str) -> str:

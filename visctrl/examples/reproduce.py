@@ -27,10 +27,11 @@ from visctrl.evaluation.result import METRICS
 from visctrl.examples.media import BUNNY, demo_clip, demo_reference
 from visctrl.jobs.job import write_json
 
-PRESETS = "paper", "visctrl", "light", "victoria"
+PRESETS = "paper", "visctrl", "light", "victoria", "klein"
 TILE_HEIGHT = 256
 DEMO_FRAMES = 8
-"""Enough to show flicker. `paper` takes 100 UNet evaluations for each."""
+"""Enough to show flicker. `paper` takes 120 UNet evaluations for each."""
+_OF_A_REFERENCE = "reference", "reference_mask", "reference_point", "reference_box", "reference_prompt"
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,16 @@ class Case:
     name: str
     source: Path
     values: dict[str, Any]
-    """Settings. The reference serves three presets, and the edit prompt the fourth."""
+    """Settings. A preset that can read the reference is given that, and otherwise the edit prompt."""
 
     @property
     def is_photo(self) -> bool:
         return self.source.suffix.lower() in FORMATS
 
     def settings(self, preset: str, shared: dict[str, Any]) -> Settings:
-        unused = (
-            ("reference", "reference_mask", "reference_prompt")
-            if "edit_prompt" in Settings(preset=preset).spec.accepts
-            else ("edit_prompt", "edit_words")
-        )
+        accepts = Settings(preset=preset).spec.accepts
+        by_words = "edit_prompt" in accepts and not ("reference" in accepts and self.values.get("reference"))
+        unused = _OF_A_REFERENCE if by_words else ("edit_prompt", "edit_words")
         own = {name: value for name, value in self.values.items() if name not in unused}
         return Settings(**own | shared | {"preset": preset})
 
@@ -64,20 +63,30 @@ def reproduce(
     output: Path = Path("outputs/reproduce"),
     model: str | None = None,
     device: str | None = None,
+    klein_model: str | None = None,
 ) -> None:
-    """Run paper, visctrl, light and victoria on each case.
+    """Run paper, visctrl, light, victoria and klein on each case.
 
     Args:
         cases: A folder with a cases.yaml; by default, the demo's media.
         output: Where the edits, sheet.png, results.md and results.json go. Earlier ones there are replaced.
         model: The diffusion model, if not Stable Diffusion 1.5.
         device: cpu, cuda or mps; by default the best present.
+        klein_model: The instruction-editing model, if not FLUX.2 klein 4B.
     """
     shared = {name: value for name, value in {"model": model, "device": device}.items() if value}
+    # A model that a case names is a Stable Diffusion.
+    for_klein = shared | {"model": klein_model or Settings(preset="klein").model}
     listed = _read_cases(cases) if cases else demo_cases(output / "inputs")
-    jobs = [(case, preset, case.settings(preset, shared)) for case in listed for preset in PRESETS]
+    given = dict.fromkeys(PRESETS, shared) | {"klein": for_klein}
+    jobs = {preset: [(case, case.settings(preset, given[preset])) for case in listed] for preset in PRESETS}
+    results = []
     with showing_progress() as progress:
-        results = [_run(case, settings, output / case.name / preset, progress) for case, preset, settings in jobs]
+        for preset, each in jobs.items():
+            if preset == "klein":
+                # It needs all of a small card.
+                visctrl.unload_models()
+            results += [_run(case, settings, output / case.name / preset, progress) for case, settings in each]
     with atomic_output(output / "sheet.png", overwrite=True) as temporary:
         write_png(temporary, sheet([_row(case, results) for case in listed], TILE_HEIGHT))
     write_json(output / "results.json", results, overwrite=True)

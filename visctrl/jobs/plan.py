@@ -123,7 +123,9 @@ class Plan:
                 f"--save-attention shows a diffusion model's attention, and {option} uses none. Drop it."
             )
         if self.path("save_attention") and not self.settings.spec.traits.diffuses:
-            raise VisCtrlError("--save-attention shows a diffusion model's attention. Use another preset than light.")
+            raise VisCtrlError(
+                "--save-attention shows Stable Diffusion's attention. Use --preset visctrl, paper or victoria."
+            )
         if self.settings.colour_space and self.kind in ("scene", "generate"):
             raise VisCtrlError(f"--colour-space is for photos and clips, not for {self.kind} jobs. Leave it out.")
         if self.kind == "image" and not self.is_sheet:

@@ -11,6 +11,8 @@ from pathlib import Path
 from editors import registry
 from editors.errors import VisCtrlError
 from editors.extras import has_extra, install_command
+from editors.instruction.source import INSTRUCTED
+from editors.instruction.spec import KLEIN
 from editors.material import probe
 from editors.networks.fetching import weights
 from editors.networks.fetching.weights import Source, is_path, on_disk
@@ -65,13 +67,14 @@ def editing_models(settings: Settings) -> dict[str, Model]:
     """Every model that these settings name, by its role."""
     tracking = settings.tracking
     sam = Model(tracking.model, "selecting and tracking", weights.SAM)
+    diffusion = (KLEIN.name, INSTRUCTED) if settings.spec is KLEIN else ("visctrl, paper, victoria", weights.DIFFUSION)
     return {
         "segmenter": Model(str(settings.sam), "selecting", weights.ORIGINAL_SAM) if settings.sam else sam,
         "tracker": sam,
         "features": Model(tracking.features, "light; finding subjects", weights.DINO),
         "material": Model(_material_features(tracking.features), "light; finding subjects", weights.DINO),
         "detector": Model(tracking.detector, "--subject", weights.DETECTOR),
-        "diffusion": Model(settings.model, "visctrl, paper, victoria", weights.DIFFUSION),
+        "diffusion": Model(settings.model, *diffusion),
         "parser": Parser(settings.victoria.parser, "victoria", Source("spaCy model", "")),
     }
 
@@ -120,7 +123,8 @@ def _require(absent: Iterable[Model]) -> list[str]:
     faults = [model.source.refusal(model.name, why) for model, why in zip(models, reasons, strict=True) if why]
     if faults:
         count = [f"This job needs {len(faults)} models that can't be had."] if len(faults) > 1 else []
-        raise VisCtrlError(" ".join([*count, *faults, DOWNLOAD_ADVICE]))
+        preset = [f"--preset {KLEIN.name}"] if any(model.source is INSTRUCTED for model in models) else []
+        raise VisCtrlError(" ".join([*count, *faults, DOWNLOAD_ADVICE, *preset]))
     return [model.name for model in models]
 
 
@@ -140,7 +144,7 @@ def _roles(subject: Subject, settings: Settings, tracks: bool, is_absent: Callab
     if spec.traits.paints and (subject.reference or subject.colour):
         yield from ("features", "material")
     # Painted views may be all that there is to edit, but a diffusion model is loaded before that is known.
-    if not subject.keyframe or spec.traits.diffuses or (tracks and subject.reference):
+    if not subject.keyframe or spec.traits.is_heavy or (tracks and subject.reference):
         yield from _editor_roles(spec)
     if len(subject.reference) > 1 and settings.weigh_references:
         yield "features"

@@ -62,7 +62,7 @@ class Instructed(Network):
         elif offload == "networks":
             pipeline.enable_model_cpu_offload(device=compute.device)
         else:
-            pipeline.enable_sequential_cpu_offload(device=compute.device)
+            pipeline.enable_group_offload(compute.device, offload_type="leaf_level", exclude_modules="vae")
         return cls(pipeline, compute)
 
     def sampling(self, settings: KleinSettings) -> dict[str, Any]:

@@ -28,8 +28,8 @@ _OUTLIER = 0.1
 _POINTS = 20_000
 _INERTIA = 2.0
 """Holds still what the picture does not decide, such as a shift along a bare horizon."""
-_LEAST_LIKENESS = 0.5
-"""The correlation of the edges, below which the two pictures don't show the same things."""
+_LEAST_LIKENESS = 0.25
+"""The correlation of the edges, below which the two pictures don't show the same things. Chance gives 0.1."""
 
 
 def find_drift(shown: Picture, drawn: Picture, alike: Mask) -> Drift:
@@ -76,9 +76,7 @@ class _Level:
 
     def _found(self, drift: Drift) -> np.ndarray:
         places = _moved(self._points, drift, self._size).T[::-1]
-        found = ndimage.map_coordinates(self._edges, places, np.float64, order=1, cval=np.nan)
-        # What drifted out of the frame says nothing either way.
-        return np.where(np.isnan(found), self._wanted, found)
+        return ndimage.map_coordinates(self._edges, places, np.float64, order=1, mode="nearest")
 
 
 def _moved(points: np.ndarray, drift: Drift, size: tuple[int, int]) -> np.ndarray:

@@ -13,6 +13,7 @@ from tests.editors.diffusion.plain import algorithm_2
 from tests.miniature.drawing import WHITE, Shape, draw
 from tests.miniature.experiments import binding, text_edit, two_objects
 from tests.miniature.measuring import colour_name, mask_of
+from tests.miniature.watching import bystander_moved, layout_lost, words_astray
 
 SEEDS = range(4)
 EVERYWHERE = np.ones((64, 64), bool)
@@ -29,9 +30,24 @@ def test_self_attention_control_equals_algorithm_2(untrained, backbone):
     assert errors[0] < 1e-4 < 1e-3 < errors[1]
 
 
-@pytest.mark.parametrize("step_size", [20, 0])
-def test_each_of_two_objects_gets_its_own_attribute_and_the_rest_is_kept(miniature, step_size):
-    right, rest = binding(miniature, SEEDS, "patterns", step_size=step_size, steps=10)
+def test_self_attention_control_keeps_the_sources_maps(miniature):
+    assert layout_lost(miniature, [0]) < 0.001 < 0.03 < layout_lost(miniature, [0], structure=0)
+
+
+def test_the_losses_move_a_word_toward_its_noun_and_away_from_the_other(miniature):
+    (own, other), (own_without, other_without) = (
+        words_astray(miniature, [1, 2], **off) for off in ({}, {"linking": 0})
+    )
+    assert own < 0.96 * own_without
+    assert other > other_without + 0.05
+
+
+def test_blending_keeps_the_latents_of_what_the_words_do_not_name(miniature):
+    assert bystander_moved(miniature, [0]) < 0.02 < 0.08 < bystander_moved(miniature, [0], blend_from=1)
+
+
+def test_each_of_two_objects_gets_its_own_attribute_and_the_rest_is_kept(miniature):
+    right, rest = binding(miniature, SEEDS, "patterns", steps=10)
     assert right >= 0.75
     assert rest < 0.01
 

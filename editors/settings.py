@@ -33,7 +33,7 @@ class VisCtrlSettings(Schema):
     """The first step that takes the reference's keys and values, from 0, the noisiest (S); by default a fifth in."""
     start_layer: int | None = Field(default=None, ge=0)
     """The first self-attention layer that takes them (L); by default 10 in Stable Diffusion, or 1 with grow."""
-    adain: bool = False
+    adain: bool = True
     """After each such step, give the subject's latent the mean and spread of the reference's."""
     contrast: float = Field(default=1.0, ge=1, le=4)
     """How much the attention to the reference is sharpened: 1 is not at all, and Cross-Image Attention takes 1.67."""

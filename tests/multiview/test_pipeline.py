@@ -38,7 +38,7 @@ def clip():
         ({"mask": "nowhere.png"}, "--mask"),
         ({"reference": "nowhere.png"}, "--reference"),
         ({"reference": ()}, "Nothing says what"),
-        ({"edit_prompt": "a red body"}, "Only the victoria preset"),
+        ({"edit_prompt": "a red body"}, "reads no --edit-prompt. Drop it, or use --preset klein"),
         ({"preset": "victoria"}, "edits from words"),
         ({"sam": "nowhere.pth"}, "--sam"),
         ({"box": BODY, "device": "cuda:99"}, "no device"),

@@ -120,7 +120,7 @@ def test_an_editors_fault_is_named(site, build, name, message):
     ("settings", "message"),
     [
         ({"preset": "broken"}, r"Can't load the editor 'broken' \(ModuleNotFoundError.*Reinstall broken"),
-        ({"preset": "tnit"}, "victoria, broken, tint or"),
+        ({"preset": "tnit"}, "victoria, klein, broken, tint or"),
         ({"editor": "tnit"}, "no editor 'tnit'"),
         ({"preset": "tint", "option": {"gian": 1}}, "Did you mean 'gain'"),
         ({"preset": "tint", "option": [("gain", "much")]}, "can't be 'much'"),

@@ -104,8 +104,11 @@ def test_later_key_views_of_a_clip_see_the_paint_and_keep_it_and_words_are_encod
     report = klein(f"video frames --mask masks {LOOK} --output out")
     assert 2 < len(calls) == len(report["key_views"]) < FRAMES and len(encodings) == 2
     assert ["already" in call["prompt"] for call in calls] == [False] + [True] * (len(calls) - 1)
-    red = [(np.int16(call["image"][0]) @ [1, -1, -1] > 120).mean() for call in calls]
-    assert 0 < min(red[1:]) and max(red[1:]) < 0.6 * red[0]
+    # The model's noise is greenish, and the source has nothing but red, grey and a green that is purer.
+    shown = [np.int16(call["image"][0]) for call in calls]
+    painted = [((each[..., 1] > each[..., 0] + 15) & (each[..., 0] > 60)).mean() for each in shown]
+    assert painted[0] < 0.01 < 0.05 < min(painted[1:])
+    assert all((each @ [1, -1, -1] > 120).mean() > 0.02 for each in shown)
     results = list(open_clip("out"))
     assert all(map(only_the_subject_changed, results, sources, map(mask_of, shapes)))
     inside = shrink(mask_of(shapes[0]), 4)

@@ -18,6 +18,7 @@ NAMES = {
     "dino": "dinov2-small",
     "words": "grounding-dino",
     "sd": "diffusion-v1-5",
+    "klein": "klein-4B",
     "spacy": "no_parser",
 }
 CUT_OUT = {"mask": "mask.png", "reference": "cut-out.png"}
@@ -30,6 +31,8 @@ CUT_OUT = {"mask": "mask.png", "reference": "cut-out.png"}
         ({"subject": "ball", "reference": "reference.png"}, False, "sam dino words sd"),
         ({"preset": "light", "reference": "reference.png"}, False, "sam dino"),
         (CUT_OUT, False, "sd"),
+        (CUT_OUT | {"preset": "klein"}, False, "klein"),
+        ({"preset": "klein", "edit_prompt": "make it blue"}, False, "sam dino klein"),
         (CUT_OUT, True, "sam sd"),
         (CUT_OUT | {"mask": "masks"}, True, "sd"),
         (CUT_OUT | {"subject": "ball"}, False, "sd"),

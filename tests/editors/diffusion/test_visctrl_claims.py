@@ -12,7 +12,9 @@ from tests.miniature.experiments import editor_for, movement
 from tests.miniature.measuring import colour_name, contrast, distance_left, look_of, mask_of, random_pair, request_for
 
 SEEDS = range(3)
-NO_INJECTION = {"start_layer": 99}
+NO_INJECTION = {"start_layer": 99, "adain": False}
+PLAIN = {"steps": 5, "start_layer": 1, "adain": False}
+"""The paper's own mechanism, with nothing to help it."""
 
 
 def edited(backbone, request, look, **changes):
@@ -29,9 +31,15 @@ def test_the_subject_takes_colour_and_pattern(miniature, seed, patterns):
         assert (contrast(picture, shrink(request.mask, 2)) > 0.12) == bool(like.pattern)
 
 
+def test_adain_is_on_because_it_brings_the_colours_closer_and_contrast_is_off_because_it_does_not(miniature):
+    variants = {}, {"adain": False}, {"contrast": 1.67}
+    default, *others = (experiments.likeness(miniature, [0, 4], passes=1, **each)[:, 0].mean() for each in variants)
+    assert default < 0.8 * min(others)
+
+
 def test_paper_takes_the_colour_too(miniature):
-    assert movement(miniature, SEEDS, preset="paper", passes=2)[0] < 0.2
-    assert movement(miniature, SEEDS, preset="paper", passes=2, **NO_INJECTION)[0] > 0.8
+    assert movement(miniature, SEEDS, preset="paper", passes=2, first_steps=None)[0] < 0.2
+    assert movement(miniature, SEEDS, preset="paper", passes=2, first_steps=None, **NO_INJECTION)[0] > 0.8
 
 
 def test_the_subject_keeps_its_place_and_pose(miniature):
@@ -40,14 +48,16 @@ def test_the_subject_keeps_its_place_and_pose(miniature):
         upright, inverted = replace(reference, form="triangle"), replace(source, form="triangle", angle=np.pi)
         # Early layers carry the reference's layout, so the pose is the source's only where they are left alone.
         for start_layer, kept in ((8, True), (0, False)):
-            first, *_, last = experiments.passes(miniature, inverted, look_of(upright), start_layer=start_layer)
+            first, *_, last = experiments.passes(
+                miniature, inverted, look_of(upright), start_layer=start_layer, steps=5
+            )
             before, after = experiments.outline(first), experiments.outline(last)
             assert colour_name(last, after) == reference.colour
             assert (experiments.overlap(before, after) > 0.8) == kept
 
 
 def test_passes_converge_and_a_smaller_alpha_is_more_gradual(miniature):
-    abrupt, gradual = (experiments.change_by_pass(miniature, SEEDS, alpha=alpha) for alpha in (1, 0.2))
+    abrupt, gradual = (experiments.change_by_pass(miniature, SEEDS, alpha=alpha, **PLAIN) for alpha in (1, 0.2))
     assert abrupt[-1] < abrupt[1] < abrupt[0] / 3
     assert gradual[1:].sum() < 0.8 * abrupt[1:].sum()
 
@@ -61,7 +71,7 @@ def test_passes_converge_and_a_smaller_alpha_is_more_gradual(miniature):
     ids=["start", "strength"],
 )
 def test_a_stronger_edit_moves_colour_and_then_shape(miniature, ladder):
-    left, like_source, like_reference = np.transpose([movement(miniature, range(4), **rung) for rung in ladder])
+    left, like_source, like_reference = np.transpose([movement(miniature, range(4), **PLAIN | rung) for rung in ladder])
     assert left[0] > left[1] > left[2]
     assert left[0] > 0.7 > 0.1 > left[2]
     assert like_source[0] > like_source[1] > like_source[2]
@@ -90,7 +100,7 @@ def test_with_room_the_new_outline_reaches_the_output(miniature, colour):
 
 def test_several_references_keep_detail_that_one_loses(miniature):
     def kept(patterns, **changes):
-        return experiments.detail_kept(miniature, SEEDS, patterns, **changes)
+        return experiments.detail_kept(miniature, SEEDS, patterns, **PLAIN | {"first_steps": None} | changes)
 
     assert kept([""]) < 0.08 < 0.2 < kept(["", "spotted"])
     assert kept(["", "spotted"], preset="paper", alpha=0.2) > 1.5 * kept(["", "spotted"], preset="paper", alpha=1)

@@ -7,6 +7,7 @@ import pytest
 from editors.errors import VisCtrlError
 from scenes.media.io import open_clip, open_photo
 from tests.miniature import MODEL
+from tests.miniature.instructed import save_klein
 from tests.visctrl.evaluation.offline import no_downloads  # noqa: F401
 from tests.visctrl.stand_ins import FRAMES, HEIGHT, WIDTH, circle, is_blue
 from visctrl.examples import reproduce as reproducing
@@ -22,9 +23,12 @@ circle:
   prompt: a red circle
   edit_prompt: a blue circle
   victoria: {steps: 6}
+  klein: {size: 64}
 moving:
   source: clip.mp4
   mask: masks
+  visctrl: {passes: 1}
+  klein: {size: 64}
   reference: cut-out.png
 """
 
@@ -45,9 +49,9 @@ def test_the_demo_writes_the_edit_and_the_comparison(drawn):
 
 def test_reproduce_runs_every_preset_on_the_miniature(drawn):
     Path("cases.yaml").write_text(CASES)
-    reproducing.reproduce(drawn, Path("out"), str(MODEL))
+    reproducing.reproduce(drawn, Path("out"), str(MODEL), klein_model=str(save_klein(drawn / "klein")))
     results = {(each["case"], each["preset"]): each for each in json.loads(Path("out/results.json").read_text())}
-    assert len(results) == 8 and "edit_prompt" in results.pop(("moving", "victoria"))["skipped"]
+    assert len(results) == 10 and "edit_prompt" in results.pop(("moving", "victoria"))["skipped"]
     for (_, preset), result in results.items():
         assert result["total_seconds"] > 0 and result["metrics"]["ssim"] < 1
         assert (result["unet_evaluations"] > 0) == (preset != "light")
@@ -56,13 +60,13 @@ def test_reproduce_runs_every_preset_on_the_miniature(drawn):
     assert results["moving", "paper"]["key_views"] == list(range(FRAMES))
     assert "| circle | victoria |" in Path("out/results.md").read_text()
     width, height = open_photo(Path("out/sheet.png")).size(0)
-    assert width == 6 * round(reproducing.TILE_HEIGHT * WIDTH / HEIGHT) and height > 2 * reproducing.TILE_HEIGHT
+    assert width == 7 * round(reproducing.TILE_HEIGHT * WIDTH / HEIGHT) and height > 2 * reproducing.TILE_HEIGHT
 
 
 def test_reproduce_fails_without_the_model_but_keeps_what_ran(drawn):
     Path("cases.yaml").write_text(CASES[: CASES.index("moving")])
-    with pytest.raises(VisCtrlError, match="3 of 4 edits failed"):
-        reproducing.reproduce(drawn, Path("out"), "./absent")
+    with pytest.raises(VisCtrlError, match="4 of 5 edits failed"):
+        reproducing.reproduce(drawn, Path("out"), "./absent", klein_model="./absent")
     table = Path("out/results.md").read_text()
     assert "| circle | light |" in table and "circle, paper: Can't load" in table
 

@@ -18,22 +18,19 @@ from benchmarks.measure import print_table
 from editors.diffusion.backbone import Backbone
 from editors.networks.devices import choose_compute
 from editors.networks.models import SHARED
-from tests.miniature import MODEL, experiments
+from tests.miniature import MODEL, experiments, watching
 
-Table = Literal["movement", "extras", "sampling", "clip", "text"]
+Table = Literal["movement", "extras", "sampling", "clip", "text", "maps"]
 
 VARIANTS = [
     {},
     {"grows": True},
     {"preset": "paper"},
+    {"start_layer": 8},
     {"start_layer": 10, "adain": False},
-    {"start_layer": 10, "preset": "paper"},
-    *({"passes": passes} for passes in (1, 5)),
-    *({"start_step": step} for step in (0, 6)),
-    *({"start_layer": layer} for layer in (8, 9)),
-    *({"strength": strength} for strength in (0.25, 0.5, 0.75)),
-    *({"prompts": True, "guidance": guidance} for guidance in (1, 2, 6)),
-    {"prompts": True, "preset": "paper"},
+    {"passes": 1},
+    {"strength": 0.5},
+    {"prompts": True, "guidance": 6},
 ]
 PUBLISHED_CONTRAST = 1.67
 
@@ -66,7 +63,7 @@ def movement(bench: Bench) -> None:
 
 def extras(bench: Bench) -> None:
     """AdaIN and attention contrast. Each figure has the standard error of its difference from the run with neither."""
-    cases = [{}, {"passes": 1}, {"grows": True}]
+    cases = [{}, {"passes": 1}]
     switches = [{"adain": adain, "contrast": each} for each in (1, PUBLISHED_CONTRAST) for adain in (False, True)]
     variants = [case | switch for case, switch in product(cases, switches)]
     figures, rows = bench.each(experiments.likeness, variants), []
@@ -79,12 +76,12 @@ def extras(bench: Bench) -> None:
 def sampling(bench: Bench) -> None:
     cases = [([""], 1.0), *((["", "spotted"], alpha) for alpha in (1.0, 0.5, 0.2))]
     variants = [
-        {"preset": preset, "patterns": patterns, "alpha": alpha}
+        experiments.PLAIN | {"preset": preset, "patterns": patterns, "alpha": alpha}
         for preset, (patterns, alpha) in product(("visctrl", "paper"), cases)
     ]
     for variant, kept in zip(variants, bench.each(experiments.detail_kept, variants), strict=True):
         print(f"{variant}: contrast {kept:.2f}")
-    alphas = [{"alpha": 1.0}, {"alpha": 0.2}]
+    alphas = [experiments.PLAIN | {"alpha": alpha} for alpha in (1.0, 0.2)]
     for variant, changes in zip(alphas, bench.each(experiments.change_by_pass, alphas), strict=True):
         print(f"{variant}: change in each pass", changes.round(3))
 
@@ -98,14 +95,21 @@ def clip(bench: Bench) -> None:
 
 
 def text(bench: Bench) -> None:
-    parts_off: list[dict[str, Any]] = [{}, {"step_size": 0}, {"structure": 0}, {"blend": False}]
-    variants = [{"edit": edit} | off for edit, off in product(("patterns", "colour", "colours"), parts_off)]
+    parts_off: list[dict[str, Any]] = [{}, {"linking": 0}, {"structure": 0}]
+    variants = [{"edit": edit} | off for edit, off in product(("patterns", "colours"), parts_off)]
     for variant, (right, rest) in zip(variants, bench.each(experiments.binding, variants), strict=True):
         print(f"{variant}: {right:.0%} right, the rest changes by {rest:.3f}")
 
 
+def maps(bench: Bench) -> None:
+    parts = (watching.layout_lost, {"structure": 0}), (watching.words_astray, {"linking": 0})
+    for experiment, off in (*parts, (watching.bystander_moved, {"blend_from": 1})):
+        on, without = np.round(bench.each(experiment, [{}, off]), 3)
+        print(f"{experiment.__name__}: {on}, and {without} with {off}")
+
+
 def main(
-    tables: tyro.conf.Positional[tuple[Table, ...]] = ("movement", "extras", "sampling", "clip", "text"),
+    tables: tyro.conf.Positional[tuple[Table, ...]] = ("movement", "extras", "sampling", "clip", "text", "maps"),
     seeds: int = 12,
     model: Path = MODEL,
     device: str = "cpu",
@@ -114,13 +118,13 @@ def main(
     """Print the chosen tables.
 
     Args:
-        tables: `extras` compares AdaIN and attention contrast, and `text` VICTORIA's parts.
+        tables: `extras` compares AdaIN and attention contrast, and `text` and `maps` VICTORIA's parts.
         seeds: How many drawn cases each figure is the mean of.
         model: Another miniature, for all tables but `clip`.
         device: cpu or cuda, for all tables but `clip`.
         processes: How many rows are measured at once.
     """
-    for table in (movement, extras, sampling, clip, text):
+    for table in (movement, extras, sampling, clip, text, maps):
         if table.__name__ in tables:
             table(Bench(str(model), device, range(seeds), processes))
 

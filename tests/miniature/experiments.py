@@ -28,6 +28,9 @@ from tests.miniature.measuring import (
 )
 from visctrl import edit_video
 
+PLAIN = {"steps": 5, "first_steps": None, "start_layer": 1, "adain": False}
+"""The paper's own mechanism, with nothing to help it."""
+
 
 def editor_for(backbone, look, preset="visctrl", **changes):
     return VisCtrlEditor(backbone, look, Settings(preset=preset, visctrl=changes).visctrl)
@@ -105,7 +108,7 @@ def detail_kept(backbone, seeds, patterns, **changes):
     return np.mean(figures)
 
 
-def clip(folder, seed, preset, frames=10, speed=3):
+def clip(folder, seed, preset, frames=10, speed=3, **changes):
     """A noisy clip of a moving shape, through the whole pipeline: flicker, colour distance left, evaluations."""
     source, reference = random_pair(seed, "spotted", "striped")
     rng, size = np.random.default_rng(seed), (96, 144)
@@ -118,7 +121,7 @@ def clip(folder, seed, preset, frames=10, speed=3):
         write_png(folder / f"masks/{number:02d}.png", mask_of(shape, *size))
     write_png(folder / "reference.png", np.dstack([draw([reference]), mask_of(reference)]))
     look = {"reference": folder / "reference.png", "mask": folder / "masks"}
-    settings = Settings(preset=preset, model=str(MODEL), device="cpu", precision="float32", **look)
+    settings = Settings(preset=preset, model=str(MODEL), device="cpu", precision="float32", visctrl=changes, **look)
     report = edit_video(folder / "frames", folder / "edited", settings)
     edited = [read_picture(path)[0] for path in list_pictures(folder / "edited")]
     # The footage's own grain belongs in the result, and is not flicker.

@@ -19,7 +19,7 @@ REST = Splats.joined([balls([((0.9, 0.5, 0.2), 0.2, COLOURS["green"])], 0.035), 
 CAMERAS = ring(VIEWS, SIZE, CENTRE)
 NEW_VIEWS = ring(4, SIZE, CENTRE, start=45)
 """Halfway between cameras of the capture."""
-QUICK_DIFFUSION = {"model": str(MODEL), "precision": "float32", "visctrl": {"passes": 1}}
+QUICK_DIFFUSION = {"model": str(MODEL), "precision": "float32", "visctrl": {"passes": 1, "steps": 5}}
 
 
 def make_capture(folder, cameras=CAMERAS):

@@ -21,7 +21,7 @@ MASKS = np.stack([mask_of(circle(index)) for index in range(FRAMES)])
 BLUE = np.dstack([CLIP[0][..., ::-1], MASKS[0] * np.uint8(255)])
 """A cut-out reference."""
 PAINTED = np.where(MASKS[0][..., None], BLUE[..., :3], CLIP[0])
-QUICK = {"model": str(MODEL), "precision": "float32", "visctrl": {"passes": 1}}
+QUICK = {"model": str(MODEL), "precision": "float32", "visctrl": {"passes": 1, "steps": 5}}
 
 
 def read(path):

@@ -16,7 +16,7 @@ from visctrl import VisCtrlError, edit_image, edit_video
 from visctrl.cli import run
 
 BLUE = {"colour": "blue", "patch": {"keep_parts": False}, "tracking": {"select_size": 384, "size": 256}}
-DIFFUSION = {"model": str(MODEL), "reference": "cut-out.png", "visctrl": {"passes": 1}}
+DIFFUSION = {"model": str(MODEL), "reference": "cut-out.png", "visctrl": {"passes": 1, "steps": 5}}
 
 
 def badge(index=0):

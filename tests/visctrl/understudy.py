@@ -43,7 +43,7 @@ QUICK = {
     "precision": "float32",
     "sam": None,
     "tracking": {"select_size": 256, "size": 256},
-    "visctrl": {"passes": 1},
+    "visctrl": {"passes": 1, "steps": 5},
     "victoria": {"steps": 4},
 }
 

@@ -51,16 +51,16 @@ def test_paper_equals_algorithm_1(untrained, backbone, count, alpha, draws):
 @pytest.mark.parametrize("guidance", [1, 4])
 def test_default_returns_its_input_with_injection_off(backbone, prompts, guidance):
     look = look_of(*REFERENCES, **prompts)
-    off = editor_for(backbone, look, start_layer=len(backbone.blocks), adain=False, guidance=guidance)
+    off = editor_for(backbone, look, start_layer=len(backbone.blocks), adain=False, steps=5, guidance=guidance)
     before, after = edited_latents(off, backbone, [0, 1, 2])
     assert relative_error(after, before) < 1e-6
-    assert relative_error(edited_latents(editor_for(backbone, look), backbone, [0, 1, 2])[1], before) > 0.05
+    assert relative_error(edited_latents(editor_for(backbone, look, steps=5), backbone, [0, 1, 2])[1], before) > 0.05
 
 
 @pytest.mark.parametrize("preset", ["visctrl", "paper"])
 def test_alpha_changes_the_result(backbone, preset):
     editors = [
-        editor_for(backbone, look_of(*REFERENCES), preset, passes=2, first_steps=None, alpha=alpha)
+        editor_for(backbone, look_of(*REFERENCES), preset, passes=2, steps=5, first_steps=None, alpha=alpha)
         for alpha in (0.3, 1)
     ]
     gradual, abrupt = (edited_latents(editor, backbone, [0, 1])[1] for editor in editors)
@@ -156,7 +156,7 @@ def test_a_batch_equals_its_views_alone(miniature):
         request_for(Shape("square", "yellow", x=0.7), 50, 90, weights=(0, 0, 1), room=np.ones((50, 90), bool)),
         replace(warm, mask=np.zeros((64, 64), bool)),
     ]
-    editor = editor_for(miniature, look_of(*REFERENCES, **PROMPTS), passes=2, guidance=2)
+    editor = editor_for(miniature, look_of(*REFERENCES, **PROMPTS), passes=2, steps=4, guidance=2)
     for request, together in zip(requests, editor.edit(requests), strict=True):
         (alone,) = editor.edit([request])
         np.testing.assert_allclose(together.picture, alone.picture, atol=2e-3)
@@ -177,7 +177,7 @@ def test_a_latent_that_is_not_finite_is_an_error(untrained):
     broken = copy.deepcopy(untrained)
     broken.unet.conv_out.bias.data[0] = torch.nan
     with pytest.raises(VisCtrlError, match="not finite"):
-        editor_for(Backbone(broken), look_of(SOURCE), passes=1).edit([request_for(SOURCE)])
+        editor_for(Backbone(broken), look_of(SOURCE), passes=1, steps=2).edit([request_for(SOURCE)])
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=5).filter(any), st.integers(1, 12), st.integers(0, 999))

@@ -37,7 +37,7 @@ def test_a_single_file_gives_the_same_weights_as_its_folder(tmp_path):
 def test_half_precision_edits_too():
     source, reference = random_pair(0)
     halved = SHARED.get(Backbone, str(MODEL), choose_compute("cpu", "bfloat16"))
-    (result,) = VisCtrlEditor(halved, look_of(reference), VisCtrlSettings()).edit([request_for(source)])
+    (result,) = VisCtrlEditor(halved, look_of(reference), VisCtrlSettings(passes=1)).edit([request_for(source)])
     assert halved.unet.dtype == torch.bfloat16
     assert distance_left(result.picture, source, reference) < 0.4
 

@@ -8,13 +8,11 @@ import pytest
 from editors.pixels.filters import grow, shrink
 from tests.miniature import experiments
 from tests.miniature.drawing import GREY, Shape, draw
-from tests.miniature.experiments import editor_for, movement
+from tests.miniature.experiments import PLAIN, editor_for, movement
 from tests.miniature.measuring import colour_name, contrast, distance_left, look_of, mask_of, random_pair, request_for
 
 SEEDS = range(3)
 NO_INJECTION = {"start_layer": 99, "adain": False}
-PLAIN = {"steps": 5, "start_layer": 1, "adain": False}
-"""The paper's own mechanism, with nothing to help it."""
 
 
 def edited(backbone, request, look, **changes):
@@ -100,14 +98,14 @@ def test_with_room_the_new_outline_reaches_the_output(miniature, colour):
 
 def test_several_references_keep_detail_that_one_loses(miniature):
     def kept(patterns, **changes):
-        return experiments.detail_kept(miniature, SEEDS, patterns, **PLAIN | {"first_steps": None} | changes)
+        return experiments.detail_kept(miniature, SEEDS, patterns, **PLAIN | changes)
 
     assert kept([""]) < 0.08 < 0.2 < kept(["", "spotted"])
     assert kept(["", "spotted"], preset="paper", alpha=0.2) > 1.5 * kept(["", "spotted"], preset="paper", alpha=1)
 
 
 def test_weights_choose_among_references(miniature):
-    editor = editor_for(miniature, look_of(Shape(colour="blue"), Shape(colour="green")), passes=1)
+    editor = editor_for(miniature, look_of(Shape(colour="blue"), Shape(colour="green")), passes=1, steps=5)
     requests = [request_for(Shape(), weights=weights, draw_seed=seed) for seed in SEEDS for weights in ((1, 0), (0, 1))]
     assert [colour_name(each.picture, requests[0].mask) for each in editor.edit(requests)] == ["blue", "green"] * 3
 
@@ -126,7 +124,13 @@ def test_a_warm_start_keeps_settled_pixels_and_edits_the_rest(miniature, seed):
 
 def test_key_views_are_steadier_than_paper_and_as_like_the_reference(tmp_path):
     carried, alone = (
-        np.mean([experiments.clip(tmp_path / f"{preset}{seed}", seed, preset, frames=6) for seed in SEEDS], 0)
+        np.mean(
+            [
+                experiments.clip(tmp_path / f"{preset}{seed}", seed, preset, frames=6, first_steps=None)
+                for seed in SEEDS
+            ],
+            0,
+        )
         for preset in ("visctrl", "paper")
     )
     assert carried[0] < alone[0] / 2

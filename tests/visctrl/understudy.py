@@ -23,6 +23,7 @@ from scenes.media.io import write_frames
 from scenes.media.stills import FORMATS
 from tests.miniature import MODEL
 from tests.miniature.drawing import COLOURS, GREY, Shape, draw
+from tests.miniature.instructed import save_klein
 from tests.visctrl import promises
 from tests.visctrl.promises import FILMS
 from tests.visctrl.stand_ins import BOX, HEIGHT, SQUARE, WIDTH, centre_of, circle, frame, mask_of
@@ -135,6 +136,8 @@ def _on_stand_ins(edit, capture, done):
             changes = {"subjects": [dict(each) | _recast(each, shape, box, given) for each, shape, box in cast]}
         else:
             changes = _recast(settings, circle(), box, given)
+        if settings.editor == "klein":
+            changes |= {"model": str(save_klein(Path.cwd() / "tiny-klein")), "klein": {"size": 64}}
         given["settings"] = settings.replace(**QUICK | changes)
         report = edit(**given)
         _check(edit.__name__, given, report, part)

@@ -8,13 +8,13 @@ import torch
 from editors.base import EditRequest, Look
 from editors.diffusion.canvas import Canvas, ink
 from editors.diffusion.victoria import VictoriaEditor
-from editors.diffusion.visctrl import VisCtrlEditor
+from editors.diffusion.visctrl import Batch, VisCtrlEditor
 from editors.pixels.filters import blur, grow, shrink
 from editors.settings import VictoriaSettings
 from multiview.settings import Settings
 from scenes.media.pictures import list_pictures, read_picture, write_png
 from tests.miniature import MODEL
-from tests.miniature.drawing import COLOURS, GREY, SIZE, WHITE, Shape, caption, draw
+from tests.miniature.drawing import COLOURS, GREY, INK, PATTERNS, SIZE, WHITE, Shape, caption, draw
 from tests.miniature.measuring import (
     colour_name,
     contrast,
@@ -28,6 +28,9 @@ from tests.miniature.measuring import (
 )
 from visctrl import edit_video
 
+PLAIN = {"steps": 5, "first_steps": None, "start_layer": 1, "adain": False}
+"""The paper's own mechanism, with nothing to help it."""
+
 
 def editor_for(backbone, look, preset="visctrl", **changes):
     return VisCtrlEditor(backbone, look, Settings(preset=preset, visctrl=changes).visctrl)
@@ -37,11 +40,19 @@ def cut_out(shape):
     return Canvas.centred(mask_of(shape), SIZE).cut_out(draw([shape]), mask_of(shape))
 
 
-def passes(backbone, source, look, draws=None, **changes):
+def iterated(editor, backbone, picture, draws, grows=False):
+    """The latents of a subject on white, at first and after each pass."""
+    latents, subject = backbone.encode([picture]), backbone.cells([outline(picture).astype(np.float32)])
+    return [
+        latents,
+        *editor.iterate(Batch(latents, latents, subject, 0 * subject, [draws]), editor.course(grows=grows)),
+    ]
+
+
+def passes(backbone, source, look, draws=None, grows=False, **changes):
     """The cut-out, and the model's own picture after each pass: no mask holds its outline."""
-    latents = backbone.encode([cut_out(source)])
-    history = editor_for(backbone, look, **changes).iterate(latents, [draws or [0] * 9], torch.zeros(()), latents)
-    return backbone.decode(torch.cat([latents, *history]))
+    editor = editor_for(backbone, look, **changes)
+    return backbone.decode(torch.cat(iterated(editor, backbone, cut_out(source), draws or [0] * 9, grows)))
 
 
 def outline(picture):
@@ -62,6 +73,23 @@ def movement(backbone, seeds, prompts=False, strength=1.0, **changes):
     return np.mean(figures, 0)
 
 
+def likeness(backbone, seeds, **changes):
+    """For each seed: the error of the colour, whether the pattern is right, and the overlap of the outlines.
+
+    The error is taken pixel by pixel, from the nearest colour that the reference has. The seeds go through every
+    pattern on the source with every pattern on the reference.
+    """
+    figures = []
+    for seed in seeds:
+        source, reference = random_pair(seed, PATTERNS[seed % 3], PATTERNS[seed // 3 % 3])
+        first, *_, last = passes(backbone, source, look_of(reference), **changes)
+        palette = np.linspace(INK if reference.pattern else 1, 1, 16)[:, None] * COLOURS[reference.colour]
+        error = np.linalg.norm(last[shrink(outline(first), 2)][:, None] - palette, axis=2).min(1).mean()
+        is_right = pattern_name(last, outline(first)) == reference.pattern
+        figures.append([error, is_right, overlap(outline(last), outline(first))])
+    return np.array(figures)
+
+
 def change_by_pass(backbone, seeds, **changes):
     """How much the picture changes in each of five passes."""
     pairs = (random_pair(seed, "", "spotted") for seed in seeds)
@@ -80,7 +108,7 @@ def detail_kept(backbone, seeds, patterns, **changes):
     return np.mean(figures)
 
 
-def clip(folder, seed, preset, frames=10, speed=3):
+def clip(folder, seed, preset, frames=10, speed=3, **changes):
     """A noisy clip of a moving shape, through the whole pipeline: flicker, colour distance left, evaluations."""
     source, reference = random_pair(seed, "spotted", "striped")
     rng, size = np.random.default_rng(seed), (96, 144)
@@ -93,7 +121,7 @@ def clip(folder, seed, preset, frames=10, speed=3):
         write_png(folder / f"masks/{number:02d}.png", mask_of(shape, *size))
     write_png(folder / "reference.png", np.dstack([draw([reference]), mask_of(reference)]))
     look = {"reference": folder / "reference.png", "mask": folder / "masks"}
-    settings = Settings(preset=preset, model=str(MODEL), device="cpu", precision="float32", **look)
+    settings = Settings(preset=preset, model=str(MODEL), device="cpu", precision="float32", visctrl=changes, **look)
     report = edit_video(folder / "frames", folder / "edited", settings)
     edited = [read_picture(path)[0] for path in list_pictures(folder / "edited")]
     # The footage's own grain belongs in the result, and is not flicker.

@@ -15,7 +15,7 @@ from scenes.plugin.checkpoints.allowlist import load_plain
 from scenes.plugin.model import from_parameters
 from scenes.plugin.schedule import FULL_STEPS
 from scenes.splats.camera import Similarity
-from scenes.splats.files import check_count
+from scenes.splats.formats.faults import check_count
 from scenes.splats.gaussians import NAMES, Splats
 
 _MODELS = "nerfstudio_models"

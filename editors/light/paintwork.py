@@ -62,7 +62,9 @@ class Paintwork:
         other, vivid = old.is_other_hue(small[inside]), float(old.is_vivid_print(small[inside]).mean())
         # A print has colours of its own. Coloured light fades in, so that most of it is only half another hue.
         halfway = np.mean((other > 0.05) & (other < 0.95)) / (np.mean(other > 0.05) + 1e-6)
-        old = cls(old.colour, shine, cloth, boldness, float(other.mean() * (1 - cloth * ramp(halfway, *_FADING))), vivid)
+        old = cls(
+            old.colour, shine, cloth, boldness, float(other.mean() * (1 - cloth * ramp(halfway, *_FADING))), vivid
+        )
         return replace(old, palette=old._palette_of(small[inside])) if old.marked else old
 
     @property

@@ -16,6 +16,7 @@ from natsort import natsorted, ns
 from editors.errors import VisCtrlError
 from multiview.pictures.views import Views
 from multiview.running.store import Shelf, digest
+from scenes.capture.alone.aim import UNAIMED, Aim
 from scenes.capture.lens import Lens
 from scenes.media.colour import to_bytes
 from scenes.media.pictures import PictureViews, read_mask
@@ -81,6 +82,10 @@ class Capture:
     """What took the coordinates of the camera solve to this capture's, if a converter recorded it."""
     shelf: Shelf | None = None
     """Keeps pictures that were made for this capture from being cleared out of the cache."""
+    aim: Aim = UNAIMED
+    """For views that were rendered of a splat file: what was given or found for them, in the file's coordinates."""
+    turn: Sequence[Camera] = ()
+    """For such views, a smoother way round the object than from one of them to the next."""
 
     def __len__(self) -> int:
         return len(self.shots)
@@ -102,7 +107,8 @@ class Capture:
     def moved(self, change: Similarity) -> "Capture":
         shots = [replace(shot, camera=shot.camera.moved(change)) for shot in self.shots]
         points = self.points and self.points._replace(places=change(self.points.places))
-        return replace(self, shots=shots, points=points, applied=self.applied.then(change))
+        turn = [camera.moved(change) for camera in self.turn]
+        return replace(self, shots=shots, points=points, turn=turn, applied=self.applied.then(change))
 
 
 class Listed(NamedTuple):

@@ -12,10 +12,11 @@ import torch
 from editors.errors import VisCtrlError
 from multiview.running.run import Run
 from scenes.capture.alignment import line_up, with_other_axes
-from scenes.capture.opening import is_splat_file, open_capture
+from scenes.capture.alone.aim import UNAIMED, Aim
+from scenes.capture.alone.rendering import rendered_capture
+from scenes.capture.opening import open_capture
 from scenes.capture.shots import Capture
 from scenes.editing.outputs import write_dataset, write_film, write_masks
-from scenes.editing.reconstruct import reconstruct
 from scenes.editing.refit import refit
 from scenes.editing.views import check_edit, edit_capture
 from scenes.media.outputs import atomic_output, check_output
@@ -24,8 +25,10 @@ from scenes.plugin.runs import read_run, read_space, write_run
 from scenes.plugin.schedule import RETRAINING_SHARE, default_steps
 from scenes.plugin.space import standard_space
 from scenes.splats.camera import Similarity
-from scenes.splats.files import SplatFile, read_splats
+from scenes.splats.exporting import export
+from scenes.splats.files import SplatFile, is_splat_file, naming_up, nearest_axis, read_splats
 from scenes.splats.gaussians import Splats
+from scenes.splats.paths import up_of
 from scenes.splats.toolkit import announce_fallback, raster_device
 
 
@@ -40,6 +43,8 @@ class SceneJob:
     save_masks: Path | None = None
     overwrite: bool = False
     save_passes: Path | None = None
+    aim: Aim = UNAIMED
+    splat_format: str | None = None
 
     def __post_init__(self) -> None:
         if self.iterations is not None and self.iterations < 1:
@@ -48,6 +53,8 @@ class SceneJob:
             raise VisCtrlError(f"--downscale can't be {self.downscale}. Give 1 for full size, 2 for half, up to 64.")
         if self.splats and is_splat_file(self.capture):
             raise VisCtrlError("The capture is already a splat file. Drop --splats, or give the photos as the capture.")
+        if not is_splat_file(self.capture):
+            self.aim.refuse_for(self.capture)
         if self.splats and not self.splats.exists():
             raise VisCtrlError(f"{self.splats} does not exist. Check the path given for --splats.")
 
@@ -67,8 +74,10 @@ class SceneJob:
             space = standard_space(capture.cameras)
             if given is not None:
                 return self._edit(capture, space, given, folder, masks_folder, run)
+            with run.stage("load"):
+                from scenes.editing.reconstruct import reconstruct
             trained = reconstruct(capture.moved(space), run, self.iterations, self.downscale)
-            original = SplatFile.of(trained.moved(space.inverse))
+            original = SplatFile.of(trained.moved(space.inverse), naming_up(up_of(capture.cameras)))
             original.write(folder / "original.ply")
             with self._keeping(folder / "original.ply", run):
                 return self._edit(capture, space, original, folder, masks_folder, run)
@@ -82,7 +91,11 @@ class SceneJob:
     def _open(self, run: Run) -> tuple[Capture, SplatFile | None]:
         """The capture and, unless it must be trained, its splats. The cameras are moved to them, never the reverse."""
         if is_splat_file(self.capture):
-            return open_capture(self.capture, run), read_splats(self.capture)
+            with run.stage("read"):
+                file = read_splats(self.capture)
+                capture = rendered_capture(file, run.store, self.aim)
+            run.progress.say(f"{len(capture)} views, as with {capture.aim.as_flags()}.")
+            return capture, file
         if self.splats is None:
             return open_capture(self.capture, run), None
         with run.stage("read"):
@@ -115,13 +128,22 @@ class SceneJob:
             edited = file.replacing(result.replaced.cpu().numpy(), result.live.moved(space.inverse))
             edited.write(folder / "splats.ply")
             after = Splats.joined([before[~result.replaced], result.live.with_degree(before.degree)])
-            write_dataset(folder / "dataset", capture, edits, edited.splats(), run)
-            write_run(folder / "run", self.output.resolve() / "run", after, space)
+            write_dataset(folder / "dataset", capture, edits, edited, run)
+            write_run(folder / "run", after, space)
             write_film(folder / "before_after.mp4", standard, before, after, run)
+            exported = self._export(edited, capture, folder)
             if masks:
                 write_masks(masks, capture, edits)
         counts = {"before": len(before), "after": len(after), "unchanged": len(after) - len(result.live)}
-        return {"views": len(capture), "missing_images": capture.missing, "gaussians": counts}
+        report = {"views": len(capture), "missing_images": capture.missing, "gaussians": counts}
+        return report | {"splats": str(self.output / exported)} | capture.aim.given()
+
+    def _export(self, edited: SplatFile, capture: Capture, folder: Path) -> str:
+        """The name of the file for a viewer."""
+        up = up_of(capture.cameras)
+        if self.splat_format is None or (self.splat_format, nearest_axis(up)) == ("ply", "-y"):
+            return "splats.ply"
+        return export(folder, self.splat_format, edited.splats(), up).name
 
     @contextmanager
     def _keeping(self, original: Path, run: Run) -> Iterator[None]:

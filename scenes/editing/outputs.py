@@ -21,17 +21,20 @@ from scenes.media.pictures import read_mask, write_png
 from scenes.media.rasters import Still
 from scenes.media.stills import FORMATS, read_still, write_still
 from scenes.splats.camera import Camera
+from scenes.splats.files import SplatFile
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import fly_through
 from scenes.splats.render import photograph
 
 _FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 72, 18, 600
+_FILM_GAUSSIANS, _FEWEST_FILM_FRAMES = 250_000, 20
+"""A CPU films a larger scene in fewer frames, or the film would take longer than the edit."""
 _SEED_POINTS = 50_000
 _PLATES = ".exr", ".dpx"
 
 
-def write_dataset(folder: Path, capture: Capture, edits: EditedViews, splats: Splats, run: Run) -> None:
-    """The edited views for nerfstudio, in the coordinates of `capture` and `splats`.
+def write_dataset(folder: Path, capture: Capture, edits: EditedViews, file: SplatFile, run: Run) -> None:
+    """The edited views for nerfstudio, in the coordinates of `capture` and `file`.
 
     Photos keep their own pixels and lens. Only lenses that transforms.json can't describe are undistorted.
     """
@@ -61,7 +64,7 @@ def write_dataset(folder: Path, capture: Capture, edits: EditedViews, splats: Sp
         # To nerfstudio mask_path means the pixels to train on, so the subject's masks go under another key.
         frame["subject_mask_path"] = f"masks/{_mask_name(shot)}"
         frames.append(frame | ({"mask_path": f"valid/{_mask_name(shot)}"} if shot.valid else {}))
-    _write_points(folder / "points.ply", splats)
+    _write_points(folder / "points.ply", file)
     content = {"camera_model": frames[0]["camera_model"], "ply_file_path": "points.ply", "frames": frames}
     (folder / "transforms.json").write_text(json.dumps(content, indent=1))
 
@@ -85,18 +88,21 @@ def _made_room(path: Path) -> Path:
     return path
 
 
-def _write_points(path: Path, splats: Splats) -> None:
+def _write_points(path: Path, file: SplatFile) -> None:
     """Points from which a trainer can start."""
-    solid = splats[(splats.opacities[:, 0] > -2) & splats.means.isfinite().all(dim=1)]
-    solid = solid[:: len(solid) // _SEED_POINTS + 1]
+    rows = np.flatnonzero(file.rows["opacity"] > -2)
+    solid = SplatFile(file.rows[rows[:: len(rows) // _SEED_POINTS + 1]]).splats()
+    solid = solid[solid.means.isfinite().all(dim=1)]
     kind = np.dtype([*((axis, "<f4") for axis in "xyz"), *((name, "u1") for name in ("red", "green", "blue"))])
     columns = np.hstack([solid.means.cpu().numpy(), to_frame(solid.colours.nan_to_num().cpu().numpy())])
     PlyData([PlyElement.describe(unstructured_to_structured(columns, kind), "vertex")]).write(path)
 
 
 def write_film(path: Path, capture: Capture, before: Splats, after: Splats, run: Run) -> None:
-    cameras = fly_through([capture.shots[index].camera for index in capture.path], _FILM_FRAMES)
-    write_frames(_side_by_side(cameras, before, after, run), path, _FILM_RATE)
+    affordable = max(_FEWEST_FILM_FRAMES, _FILM_FRAMES * _FILM_GAUSSIANS // len(before))
+    frames = min(_FILM_FRAMES, affordable) if before.means.is_cpu else _FILM_FRAMES
+    cameras = fly_through(capture.turn or [capture.shots[index].camera for index in capture.path], frames)
+    write_frames(_side_by_side(cameras, before, after, run), path, _FILM_RATE * frames // _FILM_FRAMES)
 
 
 def _side_by_side(cameras: Sequence[Camera], before: Splats, after: Splats, run: Run) -> Iterator[Frame]:

@@ -1,5 +1,6 @@
 """Orders of cameras, and camera moves."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,8 +13,15 @@ from scipy.spatial.transform import Rotation
 from scenes.splats.camera import Camera, Point
 from scenes.splats.gaussians import Splats
 
-_ORBIT_FOCAL = 1.4
-"""In picture sides: about 40 degrees of view."""
+_TRUST_IN_TOPS = 0.05
+"""Small enough to matter only where the cameras turn by less than about 45 degrees."""
+_NORMAL_LENS, _WIDEST_LENS = math.radians(20), math.radians(36)
+"""From the middle of the picture to its edge."""
+_WHOLE = 0.998
+"""The share of an object's Gaussians that bound it."""
+_MARGIN = 1.06
+_SMALLEST_BALL = 0.01
+"""Rasterisers draw nothing that is nearer to a camera than this."""
 
 
 def focus_of(cameras: Sequence[Camera]) -> Point:
@@ -24,6 +32,13 @@ def focus_of(cameras: Sequence[Camera]) -> Point:
     pull = 1e-3 * len(cameras)
     focus = np.linalg.solve(across.sum(0) + pull * np.eye(3), np.einsum("nij,nj->i", across, positions) + pull * ahead)
     return focus if np.median(np.einsum("ni,ni->n", focus - positions, sights)) > 0 else ahead
+
+
+def up_of(cameras: Sequence[Camera]) -> Point:
+    """People pitch a camera and seldom roll it, so up is across all their rights. The pictures' tops settle the rest."""
+    rights, tops = np.array([c.axes[0] for c in cameras]), -np.mean([c.axes[1] for c in cameras], axis=0)
+    up = np.linalg.eigh(rights.T @ rights / len(rights) - _TRUST_IN_TOPS * np.outer(tops, tops))[1][:, 0]
+    return up if up @ tops >= 0 else -up
 
 
 def differences(cameras: Sequence[Camera]) -> np.ndarray:
@@ -73,23 +88,37 @@ def fly_through(cameras: Sequence[Camera], count: int) -> list[Camera]:
     return [replace(cameras[0], axes=a, position=p) for a, p in zip(left @ right, smooth[:, :3], strict=True)]
 
 
-def orbit(splats: Splats, up: Point, rings: Sequence[tuple[float, int]], side: int) -> list[Camera]:
-    """Square cameras around the bulk of the Gaussians: for each ring, its elevation in degrees and its view count."""
-    means = splats.means.cpu().numpy()
-    sound = np.isfinite(means).all(axis=1)
-    solid = sound & (splats.opacities[:, 0].cpu().numpy() > -1)
-    means = means[solid if solid.sum() > 10 else sound].astype(float)
-    centre = np.quantile(means, [0.02, 0.98], axis=0).mean(axis=0)
-    middle = np.median(means, axis=0)
-    # An object is framed whole. A room or a landscape has a long tail of background, which is left out.
-    bulk = 2.5 * np.median(np.linalg.norm(means - middle, axis=1))
-    radius = np.quantile(np.linalg.norm(means - centre, axis=1), 0.99)
-    centre, radius = (centre, max(radius, 0.01)) if radius <= bulk else (middle, max(bulk, 0.01))
-    tilt = Rotation.align_vectors([up], [[0, 0, 1]])[0]
-    cameras = []
-    for elevation, count in rings:
-        for turn in np.arange(count) * 360 / count:
-            direction = (tilt * Rotation.from_euler("xz", [-elevation, turn], degrees=True)).apply([0, -1, 0])
-            position = centre + 2.3 * _ORBIT_FOCAL * radius * direction
-            cameras.append(Camera.looking_at(centre, position, up, _ORBIT_FOCAL * side, (side, side)))
-    return cameras
+def ball_around(splats: Splats, centre: Point | None = None) -> tuple[Point, float]:
+    """The centre and radius of what these Gaussians draw, but for a few strays."""
+    means, sizes = splats.means.cpu().numpy().astype(float), splats.scales.exp().median(dim=1).values.cpu().numpy()
+    sound = np.isfinite(means).all(axis=1) & np.isfinite(sizes)
+    means, reaches = means[sound], 2 * sizes[sound]
+    if centre is None:
+        centre = np.quantile(means, [1 - _WHOLE, _WHOLE], axis=0).mean(axis=0)
+    return centre, max(float(np.quantile(np.linalg.norm(means - centre, axis=1) + reaches, _WHOLE)), _SMALLEST_BALL)
+
+
+def framing_distance(radius: float) -> float:
+    """From how far a normal lens shows a ball whole."""
+    return _MARGIN * radius / math.sin(_NORMAL_LENS)
+
+
+def orbit(
+    splats: Splats,
+    up: Point,
+    rings: Sequence[tuple[float, int]],
+    side: int,
+    centre: Point | None = None,
+    distance: float | None = None,
+) -> list[Camera]:
+    """Square cameras around an object: for each ring, its elevation in degrees and its view count.
+
+    From nearer than a normal lens needs, the lens widens to keep the object whole, up to a limit.
+    """
+    centre, radius = ball_around(splats, centre)
+    distance = distance or framing_distance(radius)
+    lens = np.clip(math.asin(min(_MARGIN * radius / distance, 1)), _NORMAL_LENS, _WIDEST_LENS)
+    focal, tilt = side / 2 / math.tan(lens), Rotation.align_vectors([up], [[0, 0, 1]])[0]
+    angles = [(-elevation, 360 * step / count) for elevation, count in rings for step in range(count)]
+    directions = (tilt * Rotation.from_euler("xz", angles, degrees=True)).apply([0, -1, 0])
+    return [Camera.looking_at(centre, centre + distance * each, up, focal, (side, side)) for each in directions]

@@ -158,7 +158,12 @@ def _encoded(arrays: dict[str, np.ndarray], store: Callable[..., str]) -> Meta:
         upper, lower = np.divmod(labels[order], 256)
         files = [store("shN_centroids", entries.reshape(-1, 3), _ENTRIES_A_ROW * harmonics)]
         files.append(store("shN_labels", np.column_stack([lower, upper, np.zeros_like(lower)])))
-        meta["shN"] = {"count": len(palette), "bands": math.isqrt(harmonics), "codebook": levels.tolist(), "files": files}
+        meta["shN"] = {
+            "count": len(palette),
+            "bands": math.isqrt(harmonics),
+            "codebook": levels.tolist(),
+            "files": files,
+        }
     return meta
 
 

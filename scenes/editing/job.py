@@ -17,6 +17,7 @@ from scenes.capture.alone.rendering import rendered_capture
 from scenes.capture.opening import open_capture
 from scenes.capture.shots import Capture
 from scenes.editing.outputs import write_dataset, write_film, write_masks
+from scenes.editing.reconstruct import reconstruct
 from scenes.editing.refit import refit
 from scenes.editing.views import check_edit, edit_capture
 from scenes.media.outputs import atomic_output, check_output
@@ -74,8 +75,6 @@ class SceneJob:
             space = standard_space(capture.cameras)
             if given is not None:
                 return self._edit(capture, space, given, folder, masks_folder, run)
-            with run.stage("load"):
-                from scenes.editing.reconstruct import reconstruct
             trained = reconstruct(capture.moved(space), run, self.iterations, self.downscale)
             original = SplatFile.of(trained.moved(space.inverse), naming_up(up_of(capture.cameras)))
             original.write(folder / "original.ply")

@@ -12,6 +12,7 @@ import torch
 
 from editors.errors import VisCtrlError
 from scenes.plugin.checkpoints.allowlist import load_plain
+from scenes.plugin.model import from_parameters
 from scenes.plugin.schedule import FULL_STEPS
 from scenes.raster.harmonics import MAX_DEGREE
 from scenes.splats.camera import Similarity
@@ -37,8 +38,6 @@ class TrainedRun:
 
 def read_run(path: Path) -> TrainedRun:
     """The latest checkpoint of a run, given by its folder, a folder above it, its config.yml or the checkpoint."""
-    from scenes.plugin.model import from_parameters
-
     checkpoint = path if path.suffix == ".ckpt" else _latest_checkpoint(path)
     try:
         state = load_plain(checkpoint)["pipeline"]

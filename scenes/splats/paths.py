@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -19,7 +20,7 @@ _NORMAL_LENS, _WIDEST_LENS = math.radians(20), math.radians(36)
 """From the middle of the picture to its edge."""
 _WHOLE = 0.998
 """The share of an object's Gaussians that bound it."""
-_MARGIN = 1.06
+_MARGIN = 1.12
 _SMALLEST_BALL = 0.01
 """Rasterisers draw nothing that is nearer to a camera than this."""
 
@@ -35,7 +36,7 @@ def focus_of(cameras: Sequence[Camera]) -> Point:
 
 
 def up_of(cameras: Sequence[Camera]) -> Point:
-    """People pitch a camera and seldom roll it, so up is across all their rights. The pictures' tops settle the rest."""
+    """People pitch a camera and seldom roll it, so up is across all their rights. Their tops settle the rest."""
     rights, tops = np.array([c.axes[0] for c in cameras]), -np.mean([c.axes[1] for c in cameras], axis=0)
     up = np.linalg.eigh(rights.T @ rights / len(rights) - _TRUST_IN_TOPS * np.outer(tops, tops))[1][:, 0]
     return up if up @ tops >= 0 else -up
@@ -91,11 +92,13 @@ def fly_through(cameras: Sequence[Camera], count: int) -> list[Camera]:
 def ball_around(splats: Splats, centre: Point | None = None) -> tuple[Point, float]:
     """The centre and radius of what these Gaussians draw, but for a few strays."""
     means, sizes = splats.means.cpu().numpy().astype(float), splats.scales.exp().median(dim=1).values.cpu().numpy()
-    sound = np.isfinite(means).all(axis=1) & np.isfinite(sizes)
-    means, reaches = means[sound], 2 * sizes[sound]
-    if centre is None:
-        centre = np.quantile(means, [1 - _WHOLE, _WHOLE], axis=0).mean(axis=0)
-    return centre, max(float(np.quantile(np.linalg.norm(means - centre, axis=1) + reaches, _WHOLE)), _SMALLEST_BALL)
+    # A plain part has few Gaussians, and large ones.
+    weights = sizes * splats.opacities[:, 0].sigmoid().cpu().numpy() + np.finfo(np.float32).tiny
+    sound = np.isfinite(means).all(axis=1) & np.isfinite(weights)
+    quantile = partial(np.quantile, axis=0, weights=weights[sound], method="inverted_cdf")
+    centre = quantile(means[sound], [1 - _WHOLE, _WHOLE]).mean(axis=0) if centre is None else centre
+    reaches = np.linalg.norm(means[sound] - centre, axis=1) + 2 * sizes[sound]
+    return centre, max(float(quantile(reaches, _WHOLE)), _SMALLEST_BALL)
 
 
 def framing_distance(radius: float) -> float:

@@ -1,7 +1,9 @@
 from pathlib import Path
 
+import pytest
+
 from tests.visctrl.painted_job import make_job
-from visctrl import Settings
+from visctrl import Settings, VisCtrlError
 from visctrl.batch.jobs_file import read_jobs
 from visctrl.batch.schedule import tasks_left
 from visctrl.cli import parse
@@ -101,3 +103,15 @@ def test_a_flag_and_a_batch_key_take_the_same_values(tmp_path):
     command = parse(["scene", "in", "--output", "out", "--downscale", "1.5"])
     assert command.downscale == read_jobs(tmp_path / "jobs.yaml")[1].options["downscale"] == 1.5
     assert command.output == Path("out")
+
+
+def test_a_scenes_aim_and_format_are_flags_and_batch_keys(tmp_path):
+    keys = "look-at: [1, -2, 0.5], distance: 3, up: [0, -1, 0], splat_format: compressed-ply"
+    (tmp_path / "jobs.yaml").write_text(f"- {{scene: in.sog, output: out, {keys}}}")
+    flags = "--look-at 1 -2 0.5 --distance 3 --up 0 -1 0 --splat-format compressed-ply"
+    wanted = {"look_at": (1, -2, 0.5), "distance": 3, "up": (0, -1, 0), "splat_format": "compressed-ply"}
+    assert vars(parse(["scene", "in.sog", "--output", "out", *flags.split()])).items() >= wanted.items()
+    assert read_jobs(tmp_path / "jobs.yaml")[1].options.items() >= wanted.items()
+    (tmp_path / "jobs.yaml").write_text("- {scene: in.sog, output: out, splat_format: ksplat}")
+    with pytest.raises(VisCtrlError, match=r"job 1.*sog"):
+        read_jobs(tmp_path / "jobs.yaml")

@@ -80,7 +80,7 @@ class Scene(_Scene):
     """Edit a captured 3D scene. --output is a folder."""
 
     capture: Annotated[Positional[Path], arg(metavar="CAPTURE")]
-    """A nerfstudio, instant-ngp or COLMAP capture, a folder of photos, a video, or a splat file (PLY, SPZ, SOG, .splat)."""
+    """A nerfstudio, instant-ngp or COLMAP capture, a folder of photos, a video, or a splat file."""
 
 
 @dataclass(kw_only=True)

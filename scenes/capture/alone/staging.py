@@ -37,6 +37,7 @@ _SPARSE = 0.04
 """The share of a typical cell's Gaussians below which a cell holds only floaters, and joins nothing."""
 _LEAST_PART = 0.02
 """The share of an object's Gaussians that makes a piece of it."""
+_STRAYS = 0.02
 _ONE_SIDED = 0.9
 _SECTORS, _AROUND = 12, 0.05
 """In half of these directions, this share of a floor or wall lies beyond the object."""
@@ -74,20 +75,22 @@ def find_stage(splats: Splats, near: Point | None = None) -> Stage:
     everything = splats[torch.from_numpy(solid[:_SAMPLE])]
     means, widths = everything.means.numpy(), _widths(everything)
     middle, spread = _middle_and_spread(means, 1 / widths.clip(np.quantile(widths, 0.05)))
-    if len(solid) <= _FEW or not spread:
+    if len(solid) <= _FEW or spread == 0:
         return Stage(everything, [], is_cut_out=True)
     if near is not None and np.linalg.norm(near - middle) > _REACH / 2 * spread:
         middle, spread = near, max(spread, np.quantile(np.linalg.norm(means - near, axis=1), 0.05))
     within = np.linalg.norm(splats.means.numpy() - middle, axis=1)[solid] < _REACH * spread
     sample = splats[torch.from_numpy(solid[within][:_SAMPLE])]
     cloud = _Cloud(sample, middle, spread)
-    # A flat side of the object itself passes for a plane until the object is known.
-    planes = cloud.planes(generator)
-    members = cloud.object(planes, near)
-    supports = [each for plane in planes if (each := cloud.supporting(plane, members))]
-    if not supports and _is_cut_out(everything):
-        return Stage(everything, [], is_cut_out=True)
-    members = members if len(supports) == len(planes) else cloud.object(supports, near)
+    supports = cloud.planes(generator)
+    while True:
+        members = cloud.object(supports, near)
+        # A flat side of the object itself passes for a plane until the object is known.
+        tried, supports = supports, [each for plane in supports if (each := cloud.supporting(plane, members))]
+        if len(supports) == len(tried):
+            break
+    if not supports and (whole := _cut_out(everything)):
+        return Stage(whole, [], is_cut_out=True)
     placed = [Plane(middle + spread * each.point, each.normal, spread * each.thickness) for each in supports]
     return Stage(sample[torch.from_numpy(cloud.grounded(members, supports))], placed)
 
@@ -108,13 +111,15 @@ def _ball_around(points: np.ndarray) -> tuple[Point, float]:
     return centre, float(np.quantile(np.linalg.norm(points - centre, axis=1), 0.99))
 
 
-def _is_cut_out(splats: Splats) -> bool:
+def _cut_out(splats: Splats) -> Splats | None:
+    """The object with all of its sparse parts, if there is hardly anything else."""
     means = splats.means.numpy()
     middle, spread = _middle_and_spread(means)
     within = np.linalg.norm(means - middle, axis=1) < 2 * _REACH * spread
     members = _Cloud(splats[torch.from_numpy(within)], middle, spread).object([], None)
     centre, radius = _ball_around(means[within][members])
-    return np.quantile(np.linalg.norm(means - centre, axis=1), 0.99) < _FRINGE * radius
+    own = np.linalg.norm(means - centre, axis=1) < _FRINGE * radius
+    return splats[torch.from_numpy(own)] if own.mean() > 1 - _STRAYS else None
 
 
 class _Cloud:
@@ -125,7 +130,7 @@ class _Cloud:
         widths, opacities = _widths(splats), splats.opacities[:, 0].sigmoid().numpy().clip(_FAINTEST)
         coarseness = (widths / np.median(widths)).clip(1 / 4, 4)
         # A bare wall has few Gaussians, and large ones.
-        self.surface, self.detail = opacities * np.sqrt(coarseness), opacities / coarseness
+        self.surface, self.detail = opacities * coarseness, opacities / coarseness
         gaps = KDTree(self.points).query(self.points[:500], [4])[0]
         self.cell = float(np.clip(np.median(gaps), _CELL, 1))
 
@@ -210,10 +215,12 @@ class _Cloud:
         ways = np.array([np.cos(turns), np.sin(turns)])
         beyond = spread_out @ ways > np.quantile(footprint @ ways, 0.99, axis=0) + 2 * self.cell
         shares = self.surface[held] @ beyond / self.surface[held].sum()
+        is_under = (np.quantile(spread_out @ ways, 0.99, axis=0) > 0).all()
         facing = plane if above > 0.5 else plane._replace(normal=-plane.normal)
         # The side of a box also spreads around its handle, but has most of the scene behind it.
         behind = np.average(facing.heights(self.points) < -plane.thickness, weights=self.surface)
-        return facing if max(above, 1 - above) > _ONE_SIDED and np.median(shares) > _AROUND and behind < 0.5 else None
+        is_around = is_under and np.median(shares) > _AROUND
+        return facing if is_around and max(above, 1 - above) > _ONE_SIDED and behind < 0.5 else None
 
 
 def _fitted(points: np.ndarray, held: np.ndarray) -> Plane:

@@ -95,7 +95,8 @@ def find_views(splats: Splats, named_up: Point | None, aim: Aim, side: int) -> F
             nearer = choice_at(round(share * framing_distance(radius), digits))
             best = nearer if nearer.worth > _WORTH_NEARING * best.worth else best
     standard = _CLEAR * min(np.sort(best.clearness)[-_ENOUGH:], default=0)
-    usable = [best.cameras[index] for index in np.flatnonzero(best.clearness > max(standard, _BLOCKED))]
+    is_usable = best.clearness > max(standard, _BLOCKED)
+    usable = list(compress(best.cameras, is_usable))
     found = Aim.of(centre + 0.0, best.distance, up + 0.0)
     if len(usable) < MIN_VIEWS:
         middle = " ".join(f"{each:.3g}" for each in splats.means.median(dim=0).values.tolist())
@@ -104,7 +105,7 @@ def find_views(splats: Splats, named_up: Point | None, aim: Aim, side: int) -> F
             f"and a --distance at which the scene is open. The middle of the Gaussians is {middle}."
         )
     up = up / np.linalg.norm(up)
-    first = 0 if stage.is_cut_out else _front(usable, stage.subject, up)
+    first = 0 if stage.is_cut_out else _front(usable, best.clearness[is_usable], stage.subject, up)
     return Found(_spread(usable, first), _longest_turn(usable, up), found)
 
 
@@ -129,14 +130,14 @@ def _allowed(cameras: Sequence[Camera], stage: Stage, centre: Point) -> list[Cam
     return list(compress(cameras, seen if seen.sum() >= _ENOUGH else allowed))
 
 
-def _front(cameras: Sequence[Camera], subject: Splats, up: Point) -> int:
-    """The camera in the middle of the sides that were photographed, a little above the object."""
+def _front(cameras: Sequence[Camera], clearness: np.ndarray, subject: Splats, up: Point) -> int:
+    """A clear camera in the middle of the sides that were photographed, a little above the object."""
     sights = np.array([camera.axes[2] for camera in cameras])
     level = sights - np.outer(sights @ up, up)
     lean = np.average(level, axis=0, weights=attention(subject, sights))
     if np.linalg.norm(lean) < _LEAST_LEAN:
         return 0
-    return int((sights @ (lean / np.linalg.norm(lean) - math.tan(_FRONT_ELEVATION) * up)).argmax())
+    return int((clearness + sights @ (lean / np.linalg.norm(lean) - math.tan(_FRONT_ELEVATION) * up)).argmax())
 
 
 def _spread(cameras: Sequence[Camera], first: int) -> list[Camera]:

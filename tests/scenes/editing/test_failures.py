@@ -172,7 +172,7 @@ from scenes.plugin.runs import read_run, write_run
 from scenes.splats.camera import Similarity
 from tests.scenes.synthetic import SUBJECT
 folder = pathlib.Path({str(tmp_path)!r})
-write_run(folder, folder, SUBJECT, Similarity())
+write_run(folder, SUBJECT, Similarity())
 state = torch.load(checkpoint := next(folder.rglob("*.ckpt")))
 torch.save(state | {{"schedulers": numpy.float64(1)}}, checkpoint)
 assert len(read_run(folder).splats) == len(SUBJECT)
@@ -228,3 +228,21 @@ def test_a_killed_job_resumes_to_the_same_result(edit, capture, tmp_path, monkey
     with pytest.raises(VisCtrlError, match="It broke"):
         edit(progress=changed, overwrite=True, **options)
     assert changed.first_steps["train"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"splat_format": "ksplat"}, "Give one of ply, compressed-ply"),
+        ({"look_at": (1, 2)}, "three finite numbers"),
+        ({"look_at": (1, 2, float("nan"))}, "three finite numbers"),
+        ({"distance": 0}, "more than 0"),
+        ({"up": (0, 0, 0)}, "Give a direction"),
+        ({"distance": 2}, "Only a splat file alone.*Drop --distance 2"),
+        ({"look_at": (0, 0, 1), "preview": True}, "Drop --look-at 0 0 1"),
+    ],
+)
+def test_a_wrong_aim_or_format_is_named(edit, tmp_path, options, message):
+    with pytest.raises(VisCtrlError, match=message):
+        edit(**options)
+    assert not list(tmp_path.glob("*out*"))

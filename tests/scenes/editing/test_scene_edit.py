@@ -85,6 +85,8 @@ def test_a_trained_scene_is_in_the_captures_coordinates_and_light_edits_it(edit,
         trained = view_of(tmp_path / "out/original.ply", camera.moved(far))
         assert np.abs(trained.astype(int) - view_of(capture / "splats.ply", camera)).mean() < 14
         assert is_blue(view_of(tmp_path / "out/splats.ply", camera.moved(far))[inside]).mean() > 0.9
+    up = far.rotation[:, 2]
+    assert read_splats(tmp_path / "out/original.ply").named_up @ up == np.abs(up).max()
     assert len(rows_of(tmp_path / "out/original.ply") & rows_of(tmp_path / "out/splats.ply")) > 1000
 
 
@@ -237,12 +239,15 @@ def test_an_object_drawn_by_another_tool_gets_gaussians_of_its_own(edit, capture
 
 
 def test_splats_alone_are_edited_from_views_around_them(edit, tmp_path, monkeypatch):
-    monkeypatch.setattr("scenes.capture.opening._ORBIT_SIDE", 64)
+    monkeypatch.setattr("scenes.capture.alone.rendering._SIDE", 64)
     SplatFile.of(SUBJECT, ("Vertical Axis: z",)).write(tmp_path / "ball.ply")
     (tmp_path / "alphas").mkdir()
-    for path in capture_views(tmp_path / "ball.ply").paths:
+    aim = {"look_at": [0, 0, 0.5], "distance": 1.9}
+    for path in capture_views(tmp_path / "ball.ply", **aim).paths:
         write_png(tmp_path / "alphas" / path.name, read_mask(path))
-    edit(tmp_path / "ball.ply", splats=None, mask=tmp_path / "alphas")
+    report = edit(tmp_path / "ball.ply", splats=None, mask=tmp_path / "alphas", splat_format="spz", **aim)
+    assert report.items() >= (aim | {"up": [0, 0, 1], "splats": str(tmp_path / "out/splats.spz")}).items()
+    assert read_splats(tmp_path / "out/splats.spz").splats().means.mean(dim=0) == pytest.approx([0, 0.5, 0], abs=0.1)
     ball, edited = (read_splats(tmp_path / name) for name in ("ball.ply", "out/splats.ply"))
     for camera in orbit(ball.splats(), ball.up, [(15, 3)], 64):
         before, after = (photograph(file.splats(), camera, background=1.0) for file in (ball, edited))

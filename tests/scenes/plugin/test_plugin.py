@@ -3,17 +3,20 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import urllib.request
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
 import torch
+import yaml
 from nerfstudio.data.datamanagers.full_images_datamanager import FullImageDatamanagerConfig
 from nerfstudio.data.dataparsers.nerfstudio_dataparser import NerfstudioDataParserConfig
 from nerfstudio.engine.schedulers import ExponentialDecaySchedulerConfig
@@ -99,11 +102,36 @@ def test_ns_export_writes_the_whole_scene(trained, tmp_path):
 
 @pytest.fixture(scope="module")
 def written(capture, tmp_path_factory):
-    """The config.yml in the output of `visctrl scene`."""
+    """The config.yml in the output of `visctrl scene`, once that has been zipped and unpacked elsewhere."""
     output = tmp_path_factory.mktemp("scene") / "out"
     chosen = {"mask": capture / "masks", "reference": capture / "reference.png", **synthetic.QUICK_DIFFUSION}
     edit_scene(capture, output, splats=capture / "splats.ply", iterations=20, **chosen)
-    return output / "run/config.yml"
+    moved = tmp_path_factory.mktemp("download") / "my scene"
+    shutil.unpack_archive(shutil.make_archive(output, "zip", output), moved)
+    shutil.rmtree(output)
+    return moved / "run/config.yml"
+
+
+def test_a_moved_result_is_found_by_ns_train_and_from_its_own_folder(written, monkeypatch):
+    launched, config = [], method_config()
+    monkeypatch.setattr(train, "launch", lambda config, **_: launched.append(config))
+    monkeypatch.setattr(type(config), "save_config", lambda _: None)
+    train.main(replace(config, load_config=written))
+    monkeypatch.chdir(written.parents[1])
+    for loaded in (*launched, yaml.load(written.read_text(), yaml.Loader)):
+        assert loaded.pipeline.datamanager.data == written.parents[1] / "dataset"
+        assert loaded.get_checkpoint_dir() == written.parent / "nerfstudio_models"
+    assert launched
+
+
+def test_a_result_of_the_first_release_still_opens(written, tmp_path):
+    """Its config.yml was a whole config, which named its folder."""
+    out = shutil.copytree(written.parents[1], tmp_path / "out")
+    text = (Path(__file__).parent / "first_release/result_config.yml").read_text()
+    (out / "run/config.yml").write_text(text.replace("- FOLDER", f"- {json.dumps(str(out))}"))
+    _, pipeline, checkpoint, _ = eval_setup(out / "run/config.yml", test_mode="inference")
+    assert checkpoint.is_relative_to(out)
+    assert torch.equal(pipeline.model.means.cpu(), read_run(out / "run").splats.means)
 
 
 @pytest.mark.parametrize("run", ["trained", "written"])

@@ -9,7 +9,8 @@ from numpy.lib.recfunctions import append_fields, drop_fields, repack_fields
 from plyfile import PlyData, PlyElement
 
 from editors.errors import VisCtrlError
-from scenes.splats.files import MAX_GAUSSIANS, SplatFile, read_splats
+from scenes.splats.files import SplatFile, read_splats
+from scenes.splats.formats.faults import MAX_GAUSSIANS
 from scenes.splats.paths import orbit
 from scenes.splats.render import photograph
 from tests.scenes.raster.plain import random_scene

@@ -129,7 +129,8 @@ class SceneJob:
             after = Splats.joined([before[~result.replaced], result.live.with_degree(before.degree)])
             write_dataset(folder / "dataset", capture, edits, edited, run)
             write_run(folder / "run", after, space)
-            write_film(folder / "before_after.mp4", standard, before, after, run)
+            changed = Splats.joined([before.with_degree(0)[result.replaced], result.live.with_degree(0)])
+            write_film(folder / "before_after.mp4", standard, before, after, changed, run)
             exported = self._export(edited, capture, folder)
             if masks:
                 write_masks(masks, capture, edits)

@@ -1,7 +1,6 @@
 """What a scene edit writes beside its splats: the edited dataset, and a film of before and after."""
 
 import json
-from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.lib.recfunctions import unstructured_to_structured
 from plyfile import PlyData, PlyElement
 
+from multiview.pictures.geometry import Box
 from multiview.pictures.layers import to_frame
 from multiview.pictures.views import Frame
 from multiview.running.run import Run
@@ -24,11 +24,13 @@ from scenes.splats.camera import Camera
 from scenes.splats.files import SplatFile
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import fly_through
-from scenes.splats.render import photograph
+from scenes.splats.render import photograph, render
 
 _FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 72, 18, 600
 _FILM_GAUSSIANS, _FEWEST_FILM_FRAMES = 250_000, 20
 """A CPU films a larger scene in fewer frames, or the film would take longer than the edit."""
+_REACH = 4
+"""In deviations: a Gaussian shows to 3.3, and perspective stretches it toward the corners."""
 _SEED_POINTS = 50_000
 _PLATES = ".exr", ".dpx"
 
@@ -98,14 +100,28 @@ def _write_points(path: Path, file: SplatFile) -> None:
     PlyData([PlyElement.describe(unstructured_to_structured(columns, kind), "vertex")]).write(path)
 
 
-def write_film(path: Path, capture: Capture, before: Splats, after: Splats, run: Run) -> None:
+def write_film(path: Path, capture: Capture, before: Splats, after: Splats, changed: Splats, run: Run) -> None:
+    """`changed` are the Gaussians that only one of the two scenes has."""
     affordable = max(_FEWEST_FILM_FRAMES, _FILM_FRAMES * _FILM_GAUSSIANS // len(before))
-    frames = min(_FILM_FRAMES, affordable) if before.means.is_cpu else _FILM_FRAMES
-    cameras = fly_through(capture.turn or [capture.shots[index].camera for index in capture.path], frames)
-    write_frames(_side_by_side(cameras, before, after, run), path, _FILM_RATE * frames // _FILM_FRAMES)
+    count = min(_FILM_FRAMES, affordable) if before.means.is_cpu else _FILM_FRAMES
+    cameras = fly_through(capture.turn or [capture.shots[index].camera for index in capture.path], count)
+    frames = (_side_by_side(each.within(_FILM_SIDE), before, after, changed) for each in run.counting("film", cameras))
+    write_frames(frames, path, _FILM_RATE * count // _FILM_FRAMES)
 
 
-def _side_by_side(cameras: Sequence[Camera], before: Splats, after: Splats, run: Run) -> Iterator[Frame]:
-    for camera in run.counting("film", cameras):
-        small = camera.within(_FILM_SIDE)
-        yield np.hstack([photograph(splats, small, background=1.0) for splats in (before, after)])
+def _side_by_side(camera: Camera, before: Splats, after: Splats, changed: Splats) -> Frame:
+    left = photograph(before, camera, background=1.0)
+    right, window = left.copy(), _window_of(changed, camera)
+    if not window.is_empty:
+        right[window.slices] = to_frame(render(after, camera, window=window).over(1.0).cpu().numpy())
+    return np.hstack([left, right])
+
+
+def _window_of(splats: Splats, camera: Camera) -> Box:
+    """The part of the picture that these Gaussians can colour."""
+    pixels, depths = camera.project(splats.means.cpu().numpy())
+    reaches = _REACH * max(camera.focal) * splats.scales.amax(dim=1).exp().cpu().numpy() / np.maximum(depths, 1e-9)
+    drawn = (depths > 0) & np.isfinite(reaches)
+    pixels, reaches = pixels[drawn], reaches[drawn, None] + _REACH
+    low, high = (pixels - reaches).min(axis=0, initial=np.inf), (pixels + reaches).max(axis=0, initial=-np.inf)
+    return Box(*np.clip([low, high + 1], 0, camera.size).astype(int).ravel().tolist())

@@ -114,13 +114,13 @@ def check_photo_or_clip(given, report, part):
 
 def check_scene(given, report):
     from plyfile import PlyData
-from scenes.splats.exporting import FORMATS
 
     if given.get("preview"):
         return check_sheet(report["output"])
     capture, output = Path(given["capture"]), Path(given["output"])
     listed = {name.rstrip("/") for name in documented("scenes.md", "What is written")}
-    exported = {FORMATS[given["splat_format"]].name} if given.get("splat_format") else set()
+    exported = {Path(report["splats"]).name}
+    assert (Path(report["splats"]).suffix == ".ply") == (given.get("splat_format") in (None, "ply", "compressed-ply"))
     assert {path.name for path in output.glob("[!.]*")} == listed - {"original.ply"} | exported
     before, after = (PlyData.read(path)["vertex"].data for path in (given["splats"], output / "splats.ply"))
     kept = report["gaussians"]["unchanged"]

@@ -26,7 +26,8 @@ _MORE_RINGS = ((15, 32), (35, 24), (55, 16), (-5, 24), (-25, 16))
 _MOST = 0.75
 """Unless this share of the usual views is clear, they are chosen from the further rings."""
 _WIDEST_STEP = math.radians(30)
-_VIEWS = sum(count for _, count in _RINGS)
+_VIEWS, _FEWEST_VIEWS = sum(count for _, count in _RINGS), 16
+"""Where only some sides are open, there are fewer in proportion."""
 _NEARER = (0.78, 0.6)
 """The distances that are tried in a tight place, as shares of that at which a normal lens shows the object whole."""
 _WORTH_NEARING = 1.2
@@ -106,7 +107,8 @@ def find_views(splats: Splats, named_up: Point | None, aim: Aim, side: int) -> F
         )
     up = up / np.linalg.norm(up)
     first = 0 if stage.is_cut_out else _front(usable, best.clearness[is_usable], stage.subject, up)
-    return Found(_spread(usable, first), _longest_turn(usable, up), found)
+    count = max(_FEWEST_VIEWS, _VIEWS * len(usable) // best.tried)
+    return Found(_spread(usable, first, count), _longest_turn(usable, up), found)
 
 
 def _drawable(splats: Splats) -> Splats:
@@ -140,10 +142,10 @@ def _front(cameras: Sequence[Camera], clearness: np.ndarray, subject: Splats, up
     return int((clearness + sights @ (lean / np.linalg.norm(lean) - math.tan(_FRONT_ELEVATION) * up)).argmax())
 
 
-def _spread(cameras: Sequence[Camera], first: int) -> list[Camera]:
-    """As many as are wanted, far apart, in their order from the first on."""
+def _spread(cameras: Sequence[Camera], first: int, count: int) -> list[Camera]:
+    """At most so many, far apart, in their order from the first on."""
     sights, chosen = np.array([camera.axes[2] for camera in cameras]), [first]
-    while len(chosen) < min(_VIEWS, len(cameras)):
+    while len(chosen) < min(count, len(cameras)):
         chosen.append(int((sights @ sights[chosen].T).max(axis=1).round(9).argmin()))
     return [cameras[index] for index in sorted(chosen, key=lambda index: (index - first) % len(cameras))]
 

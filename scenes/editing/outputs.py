@@ -27,7 +27,7 @@ from scenes.splats.paths import fly_through
 from scenes.splats.render import photograph, render
 
 _FILM_FRAMES, _FILM_RATE, _FILM_SIDE = 72, 18, 600
-_FILM_GAUSSIANS, _FEWEST_FILM_FRAMES = 250_000, 20
+_FILM_GAUSSIANS, _FEWEST_FILM_FRAMES = 100_000, 20
 """A CPU films a larger scene in fewer frames, or the film would take longer than the edit."""
 _REACH = 4
 """In deviations: a Gaussian shows to 3.3, and perspective stretches it toward the corners."""

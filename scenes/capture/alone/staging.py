@@ -84,13 +84,14 @@ def find_stage(splats: Splats, near: Point | None = None) -> Stage:
     cloud = _Cloud(sample, middle, spread)
     supports = cloud.planes(generator)
     while True:
-        members = cloud.object(supports, near)
+        members = cloud.object(supports, None)
         # A flat side of the object itself passes for a plane until the object is known.
         tried, supports = supports, [each for plane in supports if (each := cloud.supporting(plane, members))]
         if len(supports) == len(tried):
             break
     if not supports and (whole := _cut_out(everything)):
         return Stage(whole, [], is_cut_out=True)
+    members = members if near is None else cloud.object(supports, near)
     placed = [Plane(middle + spread * each.point, each.normal, spread * each.thickness) for each in supports]
     return Stage(sample[torch.from_numpy(cloud.grounded(members, supports))], placed)
 

@@ -30,6 +30,8 @@ _VIEWS, _FEWEST_VIEWS = sum(count for _, count in _RINGS), 16
 """Where only some sides are open, there are fewer in proportion."""
 _NEARER = (0.78, 0.6)
 """The distances that are tried in a tight place, as shares of that at which a normal lens shows the object whole."""
+_CRAMPED = 0.42
+"""The last resort, from which no lens holds the object whole."""
 _WORTH_NEARING = 1.2
 """How many times as many clear views make up for a wider lens."""
 _GRAZING = math.radians(10)
@@ -71,7 +73,7 @@ def find_views(splats: Splats, named_up: Point | None, aim: Aim, side: int) -> F
     splats = _drawable(splats)
     wanted = None if aim.look_at is None else np.array(aim.look_at)
     stage = find_stage(splats, wanted)
-    up = find_up(named_up, stage.planes).round(3) if aim.up is None else np.array(aim.up)
+    up = np.array(aim.up or find_up(named_up, [plane.normal for plane in stage.planes]).round(3))
     centre, radius = ball_around(stage.subject)
     if wanted is not None and np.linalg.norm(wanted - centre) > radius:
         # A place away from every object is shown at the scale of the nearest.
@@ -95,6 +97,8 @@ def find_views(splats: Splats, named_up: Point | None, aim: Aim, side: int) -> F
         if _WORTH_NEARING * best.worth < len(best.cameras) / best.tried:
             nearer = choice_at(round(share * framing_distance(radius), digits))
             best = nearer if nearer.worth > _WORTH_NEARING * best.worth else best
+    if not aim.distance and (best.clearness > _BLOCKED).sum() < MIN_VIEWS:
+        best = choice_at(round(_CRAMPED * framing_distance(radius), digits))
     standard = _CLEAR * min(np.sort(best.clearness)[-_ENOUGH:], default=0)
     is_usable = best.clearness > max(standard, _BLOCKED)
     usable = list(compress(best.cameras, is_usable))

@@ -72,8 +72,14 @@ def test_views_and_film_stay_inside_a_tight_room_and_out_of_a_floater():
     assert_shown_whole(cameras, SNOWMAN, room, floater)
 
 
+def test_an_object_that_nearly_fills_its_room_is_still_seen_from_inside():
+    cameras = views_of(SNOWMAN, box((-0.8, -0.8, 0), (0.8, 0.8, 1.5), 0.05)).cameras
+    places = np.array([camera.position for camera in cameras])
+    assert (places > (-0.8, -0.8, 0)).all() and (places < (0.8, 0.8, 1.5)).all()
+
+
 def test_an_object_on_a_wall_is_seen_upright_from_the_front():
-    facing = Rotation.from_euler("xz", [90, 70], degrees=True)
+    facing = Rotation.from_euler("xz", [90, 60], degrees=True)
     head, wall = (each.moved(Similarity(facing.as_matrix())) for each in (SNOWMAN, floor(0.04)))
     cameras, _, aim = views_of(head, wall, named_up=None)
     assert aim.up == pytest.approx(Z, abs=0.02)

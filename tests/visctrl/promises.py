@@ -119,7 +119,9 @@ def check_scene(given, report):
         return check_sheet(report["output"])
     capture, output = Path(given["capture"]), Path(given["output"])
     listed = {name.rstrip("/") for name in documented("scenes.md", "What is written")}
-    assert {path.name for path in output.glob("[!.]*")} == listed - {"original.ply"}
+    exported = {Path(report["splats"]).name}
+    assert (Path(report["splats"]).suffix == ".ply") == (given.get("splat_format") in (None, "ply", "compressed-ply"))
+    assert {path.name for path in output.glob("[!.]*")} == listed - {"original.ply"} | exported
     before, after = (PlyData.read(path)["vertex"].data for path in (given["splats"], output / "splats.ply"))
     kept = report["gaussians"]["unchanged"]
     assert 0 < kept < len(after) == report["gaussians"]["after"]

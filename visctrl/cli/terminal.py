@@ -4,11 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import progress as bars
 from rich.console import Console
+from rich.text import Text
 
 from editors.networks.fetching.weights import DOWNLOAD_STAGE
+from multiview.running.pace import Pace
 from multiview.running.run import Progress
 
 
@@ -18,11 +21,14 @@ class Bars(Progress):
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
         self._tasks: dict[str, bars.TaskID] = {}
+        self._paces: dict[str, Pace] = {}
         self._tenths = 0
 
     def advance(self, stage: str, done: int, total: int) -> None:
+        pace = self._paces.setdefault(stage, Pace())
+        pace.note(done, total)
         if stage not in self._tasks:
-            self._tasks[stage] = self._display.add_task(stage, total=total)
+            self._tasks[stage] = self._display.add_task(stage, total=total, pace=pace)
         elif done == 0:
             self._display.reset(self._tasks[stage], total=total)
         self._display.update(self._tasks[stage], completed=done, total=total)
@@ -40,6 +46,15 @@ class Bars(Progress):
         self._display.console.print(message)
 
 
+class _TimeLeft(bars.ProgressColumn):
+    """Of a finished stage, the time that it took."""
+
+    def render(self, task: bars.Task) -> Text:
+        seconds = task.finished_time if task.finished else task.fields["pace"].seconds_left()
+        style = "progress.elapsed" if task.finished else "progress.remaining"
+        return Text("-:--:--" if seconds is None else str(timedelta(seconds=round(seconds))), style)
+
+
 def console(stderr: bool = False) -> Console:
     """A console on which brackets and colons in users' paths stay as they are."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -51,11 +66,10 @@ def showing_progress() -> Iterator[Progress]:
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        _TimeLeft(),
     )
     screen = console(stderr=True)
-    # A diffusion model on a CPU can take minutes a view, far longer than rich's 30 s window for its estimate.
-    with bars.Progress(*columns, console=screen, speed_estimate_period=3600, disable=not screen.is_terminal) as display:
+    with bars.Progress(*columns, console=screen, disable=not screen.is_terminal) as display:
         yield Bars(display)
 
 

@@ -90,7 +90,6 @@ def test_commands_do_what_they_say(reader, words, monkeypatch, capsys):
     understudy.provide_files_named_in(text)
     if words[0] == "batch":
         command.cluster, text = None, Path(words[1]).read_text()
-    monkeypatch.setenv("GRADIO_TEMP_DIR", "")
     monkeypatch.setattr("visctrl.cli.doctor._fetch_missing", lambda models: fetched.extend(models) or [])
     monkeypatch.setattr("webbrowser.open", interrupt)
     command.run()

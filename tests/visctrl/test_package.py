@@ -58,7 +58,7 @@ def environment(tmp_path_factory):
 def test_the_wheel_holds_every_module_and_preset_and_nothing_else(clone, wheel):
     files = [path.relative_to(clone) for top in SHIPPED for path in (clone / top).rglob("*") if path.is_file()]
     expected = {path.as_posix().replace("configs/", "multiview/presets/") for path in files}
-    assert {"multiview/presets/light.yaml", "visctrl/py.typed", "visctrl/page/folders.js"} <= expected
+    assert {"multiview/presets/light.yaml", "visctrl/py.typed", "visctrl/page/static/index.html"} <= expected
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
 
 

@@ -1,0 +1,1 @@
+"""What the user gave and marked, and the settings that this amounts to."""

@@ -28,12 +28,12 @@ def second_call(function: str, paths: list[str], values: dict[str, Any], scratch
 def through_the_page(function: str, paths: list[str], values: dict[str, Any], scratch: Path) -> dict[str, Any]:
     """Times are from the click in Chromium to the change on its screen."""
     from playwright.sync_api import expect, sync_playwright
+    from visctrl.page.session import Source
 
     from tests.miniature import MODEL
     from tests.visctrl.page.tab import CHROMIUM_ARGUMENTS, Tab
     from visctrl import api
     from visctrl.page import serving
-    from visctrl.page.session import Source
 
     os.environ["VISCTRL_CACHE"] = str(scratch)
     edit, reports = getattr(api, function), []

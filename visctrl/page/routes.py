@@ -25,6 +25,7 @@ from visctrl.page.inputs.draft import DIALS, Draft, Id, Mark, Opening, places
 from visctrl.page.inputs.uploads import MAX_UPLOAD_BYTES
 from visctrl.page.showing.orbit import Viewpoint, seen_from
 from visctrl.page.showing.pictures import as_jpeg
+from visctrl.page.showing.wording import fault_of
 from visctrl.page.work.bench import Bench
 from visctrl.page.work.jobs import Jobs
 from visctrl.page.work.results import Results
@@ -99,7 +100,7 @@ class Routes:
             except ValidationError as error:
                 return JSONResponse({"fault": explain(error, Draft)}, 422)
             except Exception as error:
-                return JSONResponse({"fault": self._bench.wording.of(error)}, 422)
+                return JSONResponse({"fault": self._bench.wording.reworded(fault_of(error))}, 422)
             return answer if isinstance(answer, Response) else JSONResponse(answer or {})
 
         return answering
@@ -108,7 +109,9 @@ class Routes:
         """What never changes while the server runs."""
         presets, (width, height) = self._bench.presets, _BUNNY_SIZE
         fields = Settings.model_fields | {f"patch.{name}": field for name, field in PatchSettings.model_fields.items()}
-        clicks = [Mark(kind="point", view=BUNNY["at"], x=(x + 0.5) / width, y=(y + 0.5) / height) for x, y in BUNNY_CLICKS]
+        clicks = [
+            Mark(kind="point", view=BUNNY["at"], x=(x + 0.5) / width, y=(y + 0.5) / height) for x, y in BUNNY_CLICKS
+        ]
         return {
             "presets": [
                 {"name": name, "about": presets.about(name), "accepts": settings.spec.accepts}
@@ -148,7 +151,7 @@ class Routes:
         bench.uploads.finish(arrival.id, checks[arrival.role])
         path = bench.uploads[arrival.id]
         shown = {"picture": bench.show(as_jpeg(open_photo(path).frame(0)))} if arrival.role == "picture" else {}
-        return {"name": path.name, **shown}
+        return bench.files.setdefault(arrival.id, {"name": path.name, **shown})
 
     def aim(self, aiming: Aiming) -> dict[str, Any]:
         source, mark = self._bench.source(aiming.source), aiming.mark
@@ -168,7 +171,9 @@ class Routes:
         if part in ("before", "after", "thumbnail"):
             return FileResponse(aside / f"{part}.jpg")
         if part == "orbit":
-            viewpoint = Viewpoint.model_validate({key: value for key, value in request.query_params.items() if key != "token"})
+            viewpoint = Viewpoint.model_validate(
+                {key: value for key, value in request.query_params.items() if key != "token"}
+            )
             return Response(as_jpeg(seen_from(path, viewpoint), longest=viewpoint.side), media_type="image/jpeg")
         if part == "film":
             path = path / "before_after.mp4" if path.is_dir() else path

@@ -36,10 +36,11 @@ class Opening(Schema):
     as_scene: bool = False
     look_at: Vector | None = None
     distance: float | None = None
+    up: Vector | None = None
 
     @property
     def aim(self) -> dict[str, Any]:
-        return self.model_dump(include={"look_at", "distance"}, exclude_none=True)
+        return self.model_dump(include={"look_at", "distance", "up"}, exclude_none=True)
 
 
 class MarkedReference(Schema):

@@ -52,7 +52,9 @@ class Choice:
 
     def check(self) -> None:
         unit = self.source.unit
-        if stray := next((each for each in self.marks if each.kind in OF_THE_ANCHOR and each.view != self.anchor), None):
+        if stray := next(
+            (each for each in self.marks if each.kind in OF_THE_ANCHOR and each.view != self.anchor), None
+        ):
             fix = f"Undo those clicks in {unit} {stray.view}"
             raise VisCtrlError(f"What to keep, and corners, are marked in {unit} {self.anchor}. {fix}.")
         if self.hint(self.anchor).keys() == {"exclude"} and not self.words:

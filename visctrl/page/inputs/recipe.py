@@ -22,7 +22,7 @@ from visctrl.page.inputs.sources import Source
 from visctrl.page.inputs.uploads import Uploads
 
 _LACKING = {
-    "reference": "Nothing says what the subject should become. Add a reference photo, or choose Colour, Words or Decal.",
+    "reference": "Nothing says what the subject should become. Add a reference, or choose Colour, Words or Decal.",
     "colour": "There is no colour. Pick one, or type its name.",
     "words": "There are no words. Describe what the result should show.",
     "decal": "There is no decal. Add a picture to put on the surface.",
@@ -65,7 +65,9 @@ class Recipe:
     @property
     def takes_words(self) -> bool:
         accepts = set(self._spec.accepts)
-        return self.draft.look == "words" or (self.draft.look == "reference" and {"reference", "edit_prompt"} <= accepts)
+        return self.draft.look == "words" or (
+            self.draft.look == "reference" and {"reference", "edit_prompt"} <= accepts
+        )
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
@@ -74,7 +76,9 @@ class Recipe:
 
     def choice(self, source: Source) -> Choice:
         draft, words, last = self.draft, self.draft.words.strip(), len(source.views) - 1
-        marks = tuple(each for each in draft.marks if each.view <= last and (self.takes_corners or each.kind != "corner"))
+        marks = tuple(
+            each for each in draft.marks if each.view <= last and (self.takes_corners or each.kind != "corner")
+        )
         start = min(draft.words_at if words else 0 if marks else draft.view, last)
         finds_its_place = draft.look == "decal" or (self.needs_preset and self._spec.traits.finds_subject)
         keep_mask = self._uploads[draft.keep_mask] if draft.keep_mask else None

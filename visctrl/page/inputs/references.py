@@ -34,9 +34,7 @@ def what_to_take(references: Sequence[Reference], invert: bool, folder: Path, ru
     hints = [reference.hint for reference in references]
     if any(hint.keys() == {"exclude"} for hint in hints):
         raise VisCtrlError("Click what to take from the reference too, and not only what to exclude.")
-    if all(
-        hint.keys() == hints[0].keys() - {"exclude"} and len(hint.get("point", ())) < 2 for hint in hints
-    ):
+    if all(hint.keys() == hints[0].keys() - {"exclude"} and len(hint.get("point", ())) < 2 for hint in hints):
         taken = {
             "reference_point": [hint["point"][0] for hint in hints if "point" in hint],
             "reference_box": [hint["box"] for hint in hints if "box" in hint],

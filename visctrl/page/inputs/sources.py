@@ -59,7 +59,7 @@ class Source:
         from scenes.splats.files import is_splat_file, read_splats
 
         cameras = None if is_splat_file(path) else find_cameras(path)
-        aim = Aim.of(how.look_at, how.distance, None)
+        aim = Aim.of(how.look_at, how.distance, how.up)
         capture = read_cameras(cameras) if cameras else rendered_capture(read_splats(path), Store(), aim)
         return cls(path, "scene", capture.source, capture=capture, is_splat_file=not cameras)
 
@@ -95,26 +95,15 @@ class Source:
         backs = -np.array([camera.axes[2] for camera in cameras]) @ np.array([right, np.cross(right, up), up]).T
         return [(math.degrees(math.atan2(x, y)), math.degrees(math.asin(np.clip(z, -1, 1)))) for x, y, z in backs]
 
-    @cached_property
-    def distance(self) -> float:
-        """How far a splat file's views stand from what they aim at."""
-        from scenes.splats.paths import focus_of
-
-        assert self.capture
-        cameras = self.capture.cameras
-        return float(np.linalg.norm(cameras[0].position - focus_of(cameras)))
-
     def point_at(self, index: int, pixel: list[int]) -> Vector:
         """What a pixel of a splat file's view shows, in the file's coordinates."""
-        from multiview.pictures.geometry import Box
         from scenes.splats.files import read_splats
         from scenes.splats.render import render
 
         assert self.capture
         camera, (x, y) = self.capture.cameras[index], pixel
         drawn = render(read_splats(self.path).splats(), camera)
-        window = Box(x, y, x + 1, y + 1).slices
-        if drawn.alpha[window].item() < 0.5:
+        if drawn.alpha[y, x].item() < 0.5:
             raise VisCtrlError("There is nothing to aim at there. Click something solid.")
-        point = camera.unproject(np.add(pixel, 0.5), np.array(drawn.depth[window].item()))
+        point = camera.unproject(np.add(pixel, 0.5), np.array(drawn.depth[y, x].item()))
         return tuple(float(f"{each:.6g}") for each in point)  # type: ignore[return-value]

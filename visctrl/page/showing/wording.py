@@ -36,14 +36,15 @@ _FLAG = re.compile(r"(?<!\S)--[a-z]+(?:[-.][a-z]+)*(?: [A-Z][A-Z0-9]*\b)*")
 _QUOTED = re.compile(r"((?<!\w)'.*?'(?!\w))")
 
 
+def fault_of(error: BaseException) -> str:
+    if os.environ.get("VISCTRL_DEBUG"):
+        traceback.print_exception(error)
+    return in_one_line(error)
+
+
 class Wording:
     def __init__(self, working_folder: Path) -> None:
         self._folder = re.compile(re.escape(f"{working_folder}{os.sep}") + r"(?:[0-9a-f]{16}[/\\]?)?")
-
-    def of(self, error: BaseException) -> str:
-        if os.environ.get("VISCTRL_DEBUG"):
-            traceback.print_exception(error)
-        return self.reworded(in_one_line(error))
 
     def reworded(self, message: str) -> str:
         """What it quotes is the user's own, and stays."""

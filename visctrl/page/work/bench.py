@@ -29,6 +29,8 @@ class Bench:
         self.uploads, self.presets, self.wording = Uploads(folder), Presets(base), Wording(folder)
         self.pictures = folder / "pictures"
         self.pictures.mkdir()
+        self.files: dict[str, dict[str, str]] = {}
+        """What the page shows of each upload."""
         self.open = lru_cache(_OPEN_SOURCES)(self._open)
         self._store = Store()
         self._marked: WeakValueDictionary[Choice, Marked] = WeakValueDictionary()

@@ -31,9 +31,11 @@ _PREVIEWS = 32
 
 
 class Job:
-    """Making it raises for what is wrong at first sight. It joins the queue only once its models and marks are sound."""
+    """Making it raises for what is wrong at first sight. It queues only once its models and marks are sound."""
 
-    def __init__(self, draft: Draft, is_preview: bool, bench: Bench, results: Results, queues: dict[bool, Queue]) -> None:
+    def __init__(
+        self, draft: Draft, is_preview: bool, bench: Bench, results: Results, queues: dict[bool, Queue]
+    ) -> None:
         if draft.source is None:
             raise VisCtrlError(NO_SOURCE)
         self.is_preview, self._bench, self._results = is_preview, bench, results
@@ -42,7 +44,8 @@ class Job:
         recipe.check(choice)
         inputs = recipe.in_words(choice)
         self._record = Record(kind=source.kind, source=source.path.name, inputs=inputs, notes=[], began=time.time())
-        self._own = {"draft": draft.model_dump(), "key": draft.key, "is_preview": is_preview}
+        self._own: Card = {"draft": draft.model_dump(), "key": draft.key, "is_preview": is_preview}
+        self._own |= {"is_quick": recipe.is_quick, "files": {each: bench.files.get(each) for each in draft.uploads}}
         queue = queues[is_preview and recipe.is_quick]
 
         def work(task: Task[Card]) -> Card:
@@ -92,8 +95,8 @@ class Job:
         if not task.has_ended:
             stage, detail, share = task.status()
             card |= {"state": "running", "stage": stage, "detail": detail, "share": share}
-        elif task.error:
-            card |= {"state": "failed", "fault": wording.of(task.error)}
+        elif task.fault:
+            card |= {"state": "failed", "fault": wording.reworded(task.fault)}
         else:
             card |= (task.value | {"state": "done"}) if task.value else {"state": "cancelled"}
         return card | self._own
@@ -142,6 +145,8 @@ class Jobs:
             if not job.is_preview or name in previews or not job.task.has_ended
         ]
         began = {card["began"] for card in cards}
-        cards += [self._results.card(name) for name, each in dict(self._results.records).items() if each.began not in began]
+        cards += [
+            self._results.card(name) for name, each in dict(self._results.records).items() if each.began not in began
+        ]
         present = [card for card in cards if "name" not in card or card["name"] in self._results]
         return sorted(present, key=lambda card: -card["began"])

@@ -95,7 +95,7 @@ class Tab:
         if not task.has_ended:
             stage, detail, _ = task.status()
             return {"busy": True, "progress": f"{stage}: {detail}" if detail else ""}
-        return {"fault": self._bench.wording.of(task.error)} if task.error else shown(task.value)  # type: ignore[arg-type]
+        return {"fault": self._bench.wording.reworded(task.fault)} if task.fault else shown(task.value)  # type: ignore[arg-type]
 
     def _readiness(self, preset: str) -> Answer:
         def check(_: Task[Answer]) -> Answer:
@@ -145,7 +145,9 @@ class Tab:
             run = bench.run(recipe.unchanged, task)
             values = {"reference": [each.path for each in references]}
             values |= what_to_take(references, invert, bench.uploads.folder, run)
-            subject = Subject.model_validate({name: [each[number]] for name, each in values.items()} | {"invert": invert})
+            subject = Subject.model_validate(
+                {name: [each[number]] for name, each in values.items()} | {"invert": invert}
+            )
             shown = None
             if marked and marked.subject is not None:
                 shown = marked.choice.source.views.frame(marked.choice.anchor), marked.subject
@@ -177,7 +179,7 @@ class Tabs:
 
 def _described(source: Source, how: Opening) -> Answer:
     described = {
-        "id": how.id,
+        "how": how.model_dump(),
         "name": source.path.name,
         "kind": source.kind,
         "unit": source.unit,
@@ -185,7 +187,9 @@ def _described(source: Source, how: Opening) -> Answer:
         "could_be_either": source.could_be_either,
         "views": f"/views?{urlencode({'source': how.model_dump_json()})}",
     }
-    return described | ({"turns": source.turns, "distance": source.distance} if source.is_splat_file else {})
+    if source.capture and source.is_splat_file:
+        return described | {"turns": source.turns, "aim": source.capture.aim.given()}
+    return described
 
 
 def _advice(marked: Marked, view: int) -> str:

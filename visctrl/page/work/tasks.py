@@ -9,6 +9,7 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 
 from multiview.running.pace import Pace
 from multiview.running.run import Progress
+from visctrl.page.showing.wording import fault_of
 
 T = TypeVar("T")
 
@@ -20,12 +21,12 @@ class Cancelled(BaseException):
 
 
 class Task(threading.Thread, Progress, Generic[T]):
-    """It starts as it is made, and ends with a `value`, with an `error`, or cancelled with neither."""
+    """It starts as it is made, and ends with a `value`, with a `fault`, or cancelled with neither."""
 
     def __init__(self, work: Callable[["Task[T]"], T]) -> None:
         super().__init__(name="visctrl-page")
         self.value: T | None = None
-        self.error: Exception | None = None
+        self.fault = ""
         self.notes: list[str] = []
         self.has_ended = self.is_cancelled = self.is_waiting = False
         self._work = work
@@ -38,7 +39,8 @@ class Task(threading.Thread, Progress, Generic[T]):
         except Cancelled:
             pass
         except Exception as error:
-            self.error = error
+            # The error itself would hold on to all that its frames do, on the GPU too.
+            self.fault = fault_of(error)
         finally:
             del self._work
             self.has_ended = True

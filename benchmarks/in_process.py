@@ -2,10 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import statistics
 import sys
 import time
+from collections.abc import Callable
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,8 @@ import visctrl
 
 CLICKS = (0.5, 0.5), (0.45, 0.55), (0.55, 0.45), (0.45, 0.45), (0.55, 0.55)
 """As shares of the subject's box."""
+DIALS = {"Exposure": 0.5, "Strength": 0.8, "Size": 1.5, "Angle": 30}
+"""Each is timed from its move to the redrawn preview."""
 
 
 def second_call(function: str, paths: list[str], values: dict[str, Any], scratch: Path) -> dict[str, Any]:
@@ -28,8 +34,8 @@ def second_call(function: str, paths: list[str], values: dict[str, Any], scratch
 def through_the_page(function: str, paths: list[str], values: dict[str, Any], scratch: Path) -> dict[str, Any]:
     """Times are from the click in Chromium to the change on its screen."""
     from playwright.sync_api import expect, sync_playwright
-    from visctrl.page.session import Source
 
+    from scenes.media.io import open_clip, open_photo
     from tests.miniature import MODEL
     from tests.visctrl.page.tab import CHROMIUM_ARGUMENTS, Tab
     from visctrl import api
@@ -38,29 +44,37 @@ def through_the_page(function: str, paths: list[str], values: dict[str, Any], sc
     os.environ["VISCTRL_CACHE"] = str(scratch)
     edit, reports = getattr(api, function), []
     setattr(api, function, lambda *given, **named: reports.append(edit(*given, **named)) or reports[-1])
-    size, (x0, y0, x1, y1) = Source.open(Path(paths[0])).views.size(0), values["box"]
+    source, references = Path(paths[0]).resolve(), [Path(each).resolve() for each in values["reference"]]
+    size, (x0, y0, x1, y1) = (open_photo if function == "edit_image" else open_clip)(source).size(0), values["box"]
     expect.set_options(timeout=3_600_000)
 
-    def timed(button: str, ending: str) -> float:
+    def timed(act: Callable[[], object], where: str, ending: str) -> float:
         began = time.perf_counter()
-        tab.button(button).click()
-        status = tab.page.locator("#status").first
-        status.get_by_text(ending).or_(status.get_by_role("alert")).wait_for(timeout=900_000)
-        assert ending in status.inner_text(), status.inner_text()
-        return time.perf_counter() - began
+        act()
+        has_ended = """([where, ending]) => document.getElementById(where).textContent.includes(ending)
+            || !document.getElementById("run-fault").hidden"""
+        tab.page.wait_for_function(has_ended, arg=[where, ending], timeout=900_000)
+        seconds = time.perf_counter() - began
+        assert tab["run-fault"].is_hidden(), tab["run-fault"].inner_text()
+        return seconds
 
-    with serving(None, {"model": str(MODEL)}) as address, sync_playwright() as playwright:
+    with chdir(scratch), serving(None, {"model": str(MODEL)}) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_ARGUMENTS)
         tab = Tab(browser.new_page(), address)
-        tab.load(paths[0], *values["reference"])
+        tab.load(source, *references)
+        tab.settle("used")
         if values.get("at"):
             tab.scrub_to(values["at"])
-            tab.says("frame-note", "Looking")
-            tab.says("frame-note", "most prominent")
         clicks = [tab.click("frame", (x0 + x * (x1 - x0), y0 + y * (y1 - y0)), size) for x, y in CLICKS]
         times = {"median click": statistics.median(clicks), "slowest click": max(clicks)}
-        times["preview"] = timed("Preview one frame", "A preview of")
-        seconds = timed("Run", "Done in")
+        times["preview"] = timed(tab["preview"].click, "viewed-name", "Preview of")
+        tab.more_settings()
+        for dial, value in DIALS.items():
+            times[dial.lower()] = timed(partial(tab.dial, dial, value), "viewed-inputs", f"{dial.lower()} {value}")
+        for dial in DIALS:
+            tab.dial(dial, "")
+        expect(tab["viewed-inputs"]).to_have_text(re.compile(r"clicks( from frame \d+)?$"))
+        seconds = timed(tab["run"].click, "status", "Done in")
     return reports[-1] | {"timed_seconds": seconds, "page": times}
 
 

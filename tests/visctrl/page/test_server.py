@@ -66,7 +66,6 @@ POSING = """
 from scenes.capture.opening import open_capture
 from visctrl import cli, scene
 from visctrl.page.inputs import marking
-from visctrl.page.work import jobs
 
 def posing(path, output, settings, progress):
     from multiview.running.run import Run

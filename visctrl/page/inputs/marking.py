@@ -12,6 +12,7 @@ from multiview.pictures.views import SequenceViews
 from multiview.running.run import Run
 from multiview.settings import Subject
 from multiview.subjects.keeping import Kept
+from multiview.subjects.scenery import is_backdrop
 from multiview.subjects.selection import select
 from multiview.subjects.tracking import mask_in
 from visctrl.page.inputs.draft import OF_THE_ANCHOR, SELECTING, Mark, hint_of, places
@@ -90,6 +91,10 @@ class Marked:
         kept = Kept(views, Subject.model_validate(keeping), {} if mask is None else {anchor: mask}, run)
         return cls(choice, words, mask, kept.mask(anchor))
 
+    @cached_property
+    def is_scenery(self) -> bool:
+        return self.subject is not None and is_backdrop(self.subject)
+
     def values(self) -> dict[str, Any]:
         """As a subject's settings."""
         choice, at = self.choice, self.choice.source.at
@@ -118,10 +123,12 @@ class Marked:
         if edited is not None:
             corrections = [{"at": place[each], **choice.hint(each)} for each in choice.selected[1:]]
             edited = followed(edited, corrections=corrections, invert=choice.invert)
+        given = None
         if choice.keep_mask and run.files.has_one_per_view(choice.keep_mask):
             given = Kept(choice.source.views, Subject(keep_mask=choice.keep_mask), {}, run).mask(view)
+        if kept is None or not kept.any() or (given is not None and not choice.places("keep")):
             return edited, given
-        return edited, followed(kept) if kept is not None and kept.any() else None
+        return edited, followed(kept) | (False if given is None else given)
 
 
 def prepare_for_clicks(source: Source, view: int, run: Run) -> None:

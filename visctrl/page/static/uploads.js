@@ -11,6 +11,8 @@ let lastInLine = Promise.resolve();
  */
 export function upload({ role, files, where, putBack }) {
   const id = newId(), stop = new AbortController();
+  // Several loose files are a folder of frames, which needs a name.
+  if (new Set(files?.map(([path]) => path.split("/")[0])).size > 1) files = files.map(([path, file]) => [`frames/${path}`, file]);
   const name = files ? files[0][0].split("/")[0] : "the example";
   state.files[id] = { name };
   state.uploads[id] = { stop, done: 0, count: files?.length ?? 0 };

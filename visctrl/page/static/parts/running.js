@@ -18,6 +18,11 @@ export function inWords(job) {
   return job.state === "cancelled" ? CANCELLED : job.fault || job.notes.join(" ");
 }
 
+function pointedTo(job) {
+  const said = { done: `${job?.name} is ready`, failed: `The run of ${job?.source} failed` }[job?.state];
+  return said && !job.is_preview && `${said}. See Results.`;
+}
+
 /** Few enough words to listen to: each stage, and each quarter of it. */
 function announced(job) {
   if (job?.state !== "running") return job && !job.fault ? inWords(job) : "";
@@ -44,7 +49,7 @@ watch(() => {
   const told = waiting || ((job?.state === "running" || isOfThisDraft) && job) || null;
   const fault = state.faults.run || told?.fault;
   showProgress($("#progress"), told);
-  say($("#status"), told ? !told.fault && inWords(told) : !fault && answer.problem);
+  say($("#status"), told ? !told.fault && inWords(told) : !fault && (answer.problem || pointedTo(job)));
   say($("#run-fault"), fault);
   set($("#announcement"), { textContent: announced(waiting || job) });
 });

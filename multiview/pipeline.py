@@ -24,9 +24,9 @@ from multiview.pictures.views import Views
 from multiview.running.run import Files, Run
 from multiview.running.store import Store
 from multiview.settings import Settings, Subject
-from multiview.subjects.keeping import Kept
 from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
+from multiview.surfaces.agreeing import Agree, Agreed
 
 __all__ = ["check", "edit_subject", "edit_views", "prepare", "preview", "view_of"]
 
@@ -45,7 +45,7 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     prepared = [each for each in subjects if isinstance(each, Prepared)]
     targets = [_target_of(each, views, run) for each in prepared]
     with run.stage("plan"):
-        carriers = [_photo_or_clip_carrier(each, target) for each, target in zip(prepared, targets, strict=True)]
+        carriers = [_photo_or_clip_carrier(target) for target in targets]
     if run.spread and prepared:
         _edit_on_workers(prepared, carriers, views, run)
     done = (_edited(*each, MotionCarrier) for each in zip(prepared, targets, carriers, strict=True))
@@ -54,14 +54,16 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     return (_carry(edited, views, index, run) for index in range(len(views)))
 
 
-def edit_subject(views: Views, subject: Subject, run: Run, make_carrier: Callable[[Target], C]) -> "Edited[C]":
+def edit_subject(
+    views: Views, subject: Subject, run: Run, make_carrier: Callable[[Target], C], agree: Agree | None = None
+) -> "Edited[C]":
     """Edit one subject's key views, after which any view's edit can be had."""
     check_subject(views, subject, run)
     prepared = prepare(views, subject, run)
     target = _target_of(prepared, views, run)
     with run.stage("plan"):
         carrier = make_carrier(target)
-    return _edited(prepared, target, carrier, make_carrier)
+    return _edited(prepared, target, carrier, make_carrier, agree)
 
 
 def view_of(edited: "Edited[C] | Stuck", number: int, views: Views, index: int, run: Run) -> ViewEdit:
@@ -100,7 +102,7 @@ class Prepared:
     selected: dict[int, Mask]
     anchor: int
     editor: SubjectEditor
-    kept: Kept
+    kept: Agreed
     finisher: Finisher
 
 
@@ -141,7 +143,7 @@ def prepare(views: Views, subject: Subject, run: Run, on_workers: bool = False) 
     selected = select_all(views, subject, run)
     editor = SubjectEditor(views, subject, run, _first_sight(views, subject, selected, run), on_workers)
     editor.load(long_job=len(views) > 1)
-    kept = Kept(views, subject, selected, run)
+    kept = Agreed(views, subject, selected, run)
     finisher = Finisher(views, subject, editor.lighting if editor.hands_on_paint else None, kept, opacity, run)
     return Prepared(subject, selected, next(iter(selected)), editor, kept, finisher)
 
@@ -155,12 +157,14 @@ def _first_sight(views: Views, subject: Subject, selected: dict[int, Mask], run:
     return index, masks[index]
 
 
-def _edited(prepared: Prepared, target: Target, carrier: C, relating: Callable[[Target], Carrier]) -> Edited[C]:
+def _edited(
+    prepared: Prepared, target: Target, carrier: C, relating: Callable[[Target], Carrier], agree: Agree | None = None
+) -> Edited[C]:
     """`relating` makes a carrier that knows where each point of the subject is in every view."""
     run = target.run
     run.looks.append((prepared.editor.look, prepared.editor.lays_paint))
     _edit_keys(prepared.editor, carrier, carrier.plan(), run)
-    prepared.kept.follow()
+    prepared.kept.follow(agree)
     if not run.passes or (target.is_paint and prepared.editor.look.transfer == "tile"):
         return Edited(prepared, carrier)
     with run.stage("carry"):
@@ -181,15 +185,16 @@ def _target_of(prepared: Prepared, views: Views, run: Run) -> Target:
     masks = track(views, subject, prepared.selected, run)
     editor.learn_from_paintings(masks.__getitem__)
     painted = tuple(sorted(editor.paintings.paths))
-    return Target(views, subject, masks, prepared.anchor, painted, run, editor.mends, editor.hands_on_paint)
+    lighting = editor.lighting if editor.hands_on_paint else None
+    return Target(views, subject, masks, prepared.anchor, painted, run, editor.mends, editor.hands_on_paint, lighting)
 
 
-def _photo_or_clip_carrier(prepared: Prepared, target: Target) -> FlatCarrier:
-    editor, is_clip = prepared.editor, len(target.views) > 1
-    if editor.lighting and target.is_paint and is_clip:
-        editor.lighting.follow(target.masks, target.anchor)
-    if target.is_paint and editor.look.transfer == "colour" and editor.look.colour is not None:
-        return OneColour(target, editor.look.colour)
+def _photo_or_clip_carrier(target: Target) -> FlatCarrier:
+    is_clip = len(target.views) > 1
+    if target.lighting and is_clip:
+        target.lighting.follow(target.masks, target.anchor)
+    if target.colour is not None:
+        return OneColour(target, target.colour)
     return MotionCarrier(target) if is_clip and not target.run.settings.every_view else EveryView(target)
 
 
@@ -229,7 +234,7 @@ def _edit_chain(
     run = Run(settings, files, store=store)
     run.compute_key = compute_key
     prepared = prepare(views, subject, run, on_workers=True)
-    _edit_keys(prepared.editor, _photo_or_clip_carrier(prepared, _target_of(prepared, views, run)), keys, run)
+    _edit_keys(prepared.editor, _photo_or_clip_carrier(_target_of(prepared, views, run)), keys, run)
     return run.unet_evaluations
 
 

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from editors.base import Mask
 from editors.spec import Mending
 from multiview.pictures.layers import Start, ViewEdit
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
+from multiview.surfaces.lighting import Lighting
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Target:
     mends: Mending = None
     is_paint: bool = False
     """Whether edits have no light of their own. Then they may be any planes, and go from view to view as they are."""
+    lighting: Lighting | None = None
+    """What will light the paint, if that is what is carried."""
+
+    @property
+    def colour(self) -> np.ndarray | None:
+        """The paint, if it is plain."""
+        return self.lighting.look.colour if self.lighting and self.lighting.look.transfer == "colour" else None
 
 
 class Carrier(Protocol):

@@ -20,9 +20,9 @@ from multiview.pictures.passes import Passes, st_map
 from multiview.pictures.views import Masks, Views
 from multiview.running.run import Run
 from multiview.settings import Subject
-from multiview.subjects.keeping import Kept
 from multiview.subjects.selection import select_all
 from multiview.subjects.tracking import track
+from multiview.surfaces.agreeing import Agree, Agreed
 
 
 class Stuck:
@@ -40,7 +40,7 @@ class Stuck:
         self._selected = select_all(views, subject, run) if subject.is_selected or subject.invert else {}
         self._masks: Masks | None = None
         self._sights: dict[int, list[Sights]] = {}
-        self._kept = Kept(views, subject, self._selected, run)
+        self._kept = Agreed(views, subject, self._selected, run)
         self._finisher = Finisher(views, subject, None, self._kept, subject.strength, run)
 
     @classmethod
@@ -55,7 +55,7 @@ class Stuck:
     def places(self) -> list[Site]:
         return [each.place for stickers in self._stickers.values() for each in stickers]
 
-    def followed(self, follow: Follow, in_time: bool = True) -> Self:
+    def followed(self, follow: Follow, in_time: bool = True, agree: Agree | None = None) -> Self:
         """Find it in every view. Key frames `in_time` each hold only as far as the next."""
         self._in_time, count = in_time, len(self._views)
         for before, key, after in zip([-1, *self.keys], self.keys, [*self.keys[1:], count], strict=False):
@@ -63,7 +63,7 @@ class Stuck:
             self._sights[key] = [follow(each.place, span) for each in self._stickers[key]]
         if self._selected:
             self._masks = track(self._views, self.subject, self._selected, self._run)
-        self._kept.follow()
+        self._kept.follow(agree)
         self._run.looks.append((Look(), False))
         self._run.key_views.update(self.keys)
         return self

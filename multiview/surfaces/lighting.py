@@ -1,5 +1,6 @@
 """Paint becomes a picture: it is lit by the view, and left off the subject's fittings."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -30,9 +31,13 @@ _CALM, _OWN_LINES = 0.6, 0.8
 
 class Lighting:
     def __init__(self, views: Views, surface: Surface, look: Look, subject: Subject, run: Run) -> None:
-        self.surface, self._look, self._subject, self._run = surface, look, subject, run
+        self.surface, self.look, self._subject, self._run = surface, look, subject, run
         self._views = views
         self._beliefs: Beliefs | None = None
+        self.held: Callable[[int, Mask], tuple[Matte, Matte]] | None = None
+        """Gives a view's material and face, if a scene's Gaussians hold them."""
+        self.has_own_folds = False
+        """Whether a tile's chart was laid on the real surface. It then comes within one repeat."""
         self.latest = Passes(None)
         """The light of the view that was last lit, and where its tile lay, if the run saves passes."""
         self._steadier = Steadier()
@@ -56,7 +61,7 @@ class Lighting:
         """The picture, and how much of each pixel is the material that takes it."""
         if self._beliefs:
             self._steadier.turn_to(index, source)
-        matte, face = self._material(index, source, mask)
+        matte, face = self.material(index, source, mask)
         material = mask & (matte > 0.5)
         material = material if material.any() else mask
         light = self._light(source, mask, material)
@@ -64,11 +69,14 @@ class Lighting:
             steady = self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
             light = replace(light, shading=steady)
         places = None
-        if self._look.transfer == "tile":
+        if self.look.transfer == "tile":
             chart = np.ascontiguousarray(resize(paint, size_of(mask))[..., :2])
-            places = folded(ironed(chart, mask) if self._beliefs else chart, light.shading, mask)
-        paint = self._developed(paint if places is None else self._tile.at(places), source, mask, face)
-        if self._look.transfer == "parts":
+            chart = ironed(chart, mask) if self._beliefs else chart
+            places = chart if self.has_own_folds else folded(chart, light.shading, mask)
+        paint = self._developed(
+            paint if places is None else self.tile.at(places, self.has_own_folds), source, mask, face
+        )
+        if self.look.transfer == "parts":
             light = light.under(paint, mask)
         if face is not None:
             light = light.with_lines_of(source, material, _OWN_LINES * face)
@@ -77,15 +85,18 @@ class Lighting:
         if self._run.passes:
             self.latest = Passes(None, lit.shading, lit.gloss)
             if places is not None:
-                size = size_of(tile := self._tile.linear)
+                size = size_of(tile := self.tile.linear)
                 self.latest = self.latest._replace(st=st_map(np.mod(places, size), size, mask), tile=tile)
         return lit.picture, matte
 
-    def _material(self, index: int, source: Picture, mask: Mask) -> tuple[Matte, Matte | None]:
+    def material(self, index: int, source: Picture, mask: Mask) -> tuple[Matte, Matte | None]:
         """How much of each pixel is the main material and, if there is a face, how near each is to its features."""
         material = self.surface.material
         if not material.has_fittings:
             return np.ones(mask.shape, np.float32), None
+        if self.held:
+            matte, face = self.held(index, mask)
+            return matte, face if face.any() else None
         if self._beliefs:
             belief = self._beliefs.at(index, source, mask)
             matte = ramp(
@@ -101,10 +112,10 @@ class Lighting:
 
     def _developed(self, paint: Picture, source: Picture, mask: Mask, face: Matte | None) -> Picture:
         """What was carried, as colours that are no sharper than the view."""
-        if self._look.transfer == "colour":
-            return np.reshape(np.float32(self._look.colour), (1, 1, 3))
+        if self.look.transfer == "colour":
+            return np.reshape(np.float32(self.look.colour), (1, 1, 3))
         paint = resize(paint, size_of(mask))
-        if face is not None and self._look.transfer != "tile":
+        if face is not None and self.look.transfer != "tile":
             # The reference's own lines would garble those of the face.
             calm = masked_blur(paint, mask, np.sqrt(np.count_nonzero(mask)) / 45)
             paint = paint + (_CALM * face)[..., None] * (calm - paint)
@@ -113,10 +124,10 @@ class Lighting:
 
     def _light(self, source: Picture, mask: Mask, material: Mask) -> Light:
         light = Light.of(source, material, self.surface.material.old)
-        return light.broadly(mask) if self._look.transfer == "wrap" else light.within(mask)
+        return light.broadly(mask) if self.look.transfer == "wrap" else light.within(mask)
 
     @cached_property
-    def _tile(self) -> Tile:
-        sample = self._look.references[0].sample
+    def tile(self) -> Tile:
+        sample = self.look.references[0].sample
         assert sample
         return Tile(np.ascontiguousarray(sample.paint[largest_patch(sample.mask)]))

@@ -23,6 +23,10 @@ SEEN = 0.3
 """Pixels' worth of weight, over all views, below which a Gaussian's own votes mean little."""
 
 
+class NotLifted(VisCtrlError):
+    """No Gaussian belongs to a thing."""
+
+
 @dataclass(frozen=True)
 class Lifted:
     members: Tensor
@@ -73,12 +77,13 @@ def _vote(
     counted = (counted - votes(doubted)).clamp(min=0)
     members, seen = counted[:, 0] > 0.5 * counted[:, 1], counted[:, 1] > SEEN
     if not (members & seen).any():
-        raise VisCtrlError(
+        raise NotLifted(
             "The subject is in none of the scene's Gaussians: no view shows it, or its masks disagree. "
             "Check the selection with --preview, or give a mask for every view with --mask."
         )
     # What is hidden inside the subject must change with it, or it would show once the surface does.
-    whole, weights = members[nearest_seen(splats, seen)].cpu().numpy(), counted[:, 0].cpu().numpy()
+    whole = (members[nearest_seen(splats, seen)] & splats.is_drawn).cpu().numpy()
+    weights = counted[:, 0].cpu().numpy()
     return {"members": whole, "weights": weights, "doubted": np.array(sorted(doubted), int)}
 
 

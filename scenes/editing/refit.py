@@ -9,26 +9,26 @@ import torch
 from gsplat.utils import normalized_quat_to_rotmat
 from torch import Tensor
 
-from editors.pixels.filters import grow, resize
-from multiview.pictures.geometry import Box, reframe
+from editors.pixels.filters import grow
 from multiview.running.run import Run
 from multiview.running.store import Arrays
 from scenes.capture.shots import Capture
+from scenes.editing.colours import Shown, fitted, repainted
 from scenes.editing.examples import Overlay, affordable_downscale
-from scenes.editing.lifting import SEEN, nearest_seen
 from scenes.editing.views import EditedSubject, EditedViews
 from scenes.plugin.schedule import Phase
-from scenes.plugin.training import Example, Training
-from scenes.raster.harmonics import C0
+from scenes.plugin.training import Training
 from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
-from scenes.splats.render import lift, render
 
 _GAUSSIANS_PER_PIXEL = 0.6
 """How many Gaussians splitting may add, for each edited pixel of a typical key view."""
 _FINEST = 0.9
 """The deviation, in pixels, below which a Gaussian is not split."""
 _COLOUR_VIEWS = 16
+_ROUNDS = 2
+_TOUCHED, _PLAINLY_EDITED = 0.05, 0.3
+"""Shares of the pixels that a Gaussian colours."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,13 @@ class Refit:
 def refit(
     capture: Capture, splats: Splats, edits: EditedViews, run: Run, steps: int, downscale: float | None, flat: bool
 ) -> Refit:
-    """The subject's Gaussians after training on the edited views; `flat` keeps them surfels."""
+    """The subject's Gaussians after training on the edited views; `flat` keeps them surfels.
+
+    A plain colour needs no training.
+    """
     with run.stage("bake"):
         start = prepare(capture, splats, edits, run, downscale)
-    if not len(start.live):
+    if not len(start.live) or edits.are_plain:
         return start
     device = splats.means.device
     shelf = run.store.shelf("refit", start.key, start.replaced.cpu().numpy(), steps, flat, run.settings.seed)
@@ -65,20 +68,21 @@ def refit(
 
     with run.stage("retrain"):
         trained = Splats.from_arrays(shelf.fetch("splats", lambda: train().arrays()))
-    return replace(start, live=trained.to(device))
+    return replace(start, live=trained.to(device).finite())
 
 
 def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, downscale: float | None) -> Refit:
     """Everything before training: the subject's Gaussians are split until they can hold its pattern, and recoloured."""
     members = torch.stack([each.members for each in edits.subjects]).any(dim=0)
     centre = splats.means[members].nanmedian(dim=0).values.cpu().numpy()
-    overlays = _overlays(capture, edits, centre, downscale, splats.means.device)
+    needed = edits.keys if edits.are_plain else range(len(capture))
+    overlays = _overlays(capture, edits, needed, centre, downscale, splats.means.device)
     keys = [index for index in edits.keys if index in overlays] or list(overlays)
     keys = keys[:: len(keys) // (_COLOUR_VIEWS + 1) + 1]
     if not keys:
         return Refit(torch.zeros_like(members), splats[:0], {})
     device = splats.means.device
-    looks = [(each.key, each.subject.strength, each.subject.grow) for each in edits.subjects]
+    looks = [(each.key, each.subject.strength, each.subject.grow, each.is_plain) for each in edits.subjects]
     shelf = run.store.shelf("bake", capture.fingerprint, edits.fingerprint, edits.keys, looks, downscale)
 
     def make() -> Arrays:
@@ -95,17 +99,26 @@ def _start(
     capture: Capture, splats: Splats, edits: EditedViews, members: Tensor, centre: np.ndarray, views: dict[int, Overlay]
 ) -> tuple[Tensor, Splats]:
     keys, guides = list(views), list(views.values())
-    replaced = members & _under_the_edit(splats, guides)
-    subject, frozen = splats[replaced], splats[~replaced]
+    shown = Shown.over(splats, guides)
+    share = shown.share(splats)
+    # An edit may leave parts of the selection alone. Training can draw their edges; a plain colour must choose.
+    replaced = members & (share > (_PLAINLY_EDITED if edits.are_plain else _TOUCHED))
+    if not replaced.any():
+        return replaced, splats[:0]
+    subject, frozen = splats[replaced].finite(), splats[~replaced]
+    amount = torch.ones_like(share) if edits.are_plain else (share / _PLAINLY_EDITED).clamp(max=1)
+    amount *= max(each.subject.strength for each in edits.subjects)
+    shine = max(each.shine for each in edits.subjects)
+    live = repainted(subject, shown[replaced], len(guides), amount[replaced], shine, keeps_grain=edits.are_plain)
+    if edits.are_plain:
+        return replaced, fitted(live, subject[:0], frozen, guides, _ROUNDS)
     pixel = float(np.median([_pixel_size(guide.camera, centre) for guide in guides]))
     budget = int(_GAUSSIANS_PER_PIXEL * np.median([guide.cover.sum() for guide in guides]))
     weights = torch.stack([each.weights for each in edits.subjects]).amax(dim=0)
-    live = subdivided(subject, weights[replaced], _FINEST * pixel, budget)
-    # The old colours' sheen would show through the new ones.
-    live = replace(live, features_rest=live.features_rest * (1 - max(e.subject.strength for e in edits.subjects)))
+    live = subdivided(live, weights[replaced], _FINEST * pixel, budget)
     sprouts = [_sprouts(capture, edits, each, keys, pixel) for each in edits.subjects if each.subject.grow]
     live = Splats.joined([live, *(each.with_degree(live.degree).to(live.means.device) for each in sprouts)])
-    return replaced, _recoloured(live, frozen, [guide.example(subject, frozen, True) for guide in guides])
+    return replaced, fitted(live, subject, frozen, guides, _ROUNDS)
 
 
 def _pixel_size(camera: Camera, at: np.ndarray) -> float:
@@ -113,32 +126,24 @@ def _pixel_size(camera: Camera, at: np.ndarray) -> float:
 
 
 def _overlays(
-    capture: Capture, edits: EditedViews, centre: np.ndarray, downscale: float | None, device: torch.device
+    capture: Capture,
+    edits: EditedViews,
+    views: Sequence[int],
+    centre: np.ndarray,
+    downscale: float | None,
+    device: torch.device,
 ) -> dict[int, Overlay]:
     # A view from nearer than the key views holds no more detail than they do.
     finest = float(np.quantile([_pixel_size(capture.shots[key].camera, centre) for key in edits.keys], 0.25))
     overlays, grow_by = {}, max(each.subject.grow for each in edits.subjects)
-    for index, shot in enumerate(capture.shots):
-        layer = edits[index].layer
+    for index in views:
+        shot, layer = capture.shots[index], edits[index].layer
         factor = max(
             downscale or affordable_downscale(shot, layer, device), finest / _pixel_size(shot.camera, centre), 1
         )
         if overlay := Overlay.of(shot, layer, factor, grow_by):
             overlays[index] = overlay
     return overlays
-
-
-def _under_the_edit(splats: Splats, guides: Sequence[Overlay]) -> Tensor:
-    """An edit may leave parts of the selection alone, and their Gaussians then stay as they are."""
-    summed = splats.means.new_zeros(len(splats), 4)
-    for guide in guides:
-        camera = guide.camera.within(320)
-        picture = torch.zeros(*camera.size[::-1], 4)
-        cover = resize(reframe(guide.cover, guide.window, Box(0, 0, *guide.camera.size)), camera.size)
-        picture[..., 0] = torch.from_numpy(cover)
-        picture[..., 1] = torch.from_numpy(np.maximum(cover, guide.shot.solid(camera.size)))
-        summed += lift(splats, camera, picture)
-    return (summed[:, 0] > 0.05 * summed[:, 1])[nearest_seen(splats, summed[:, 1] > SEEN / 10)]
 
 
 def subdivided(splats: Splats, weights: Tensor, finest: float, budget: int) -> Splats:
@@ -191,20 +196,3 @@ def _falls_on(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """A view has no objection to a point that is outside its picture."""
     x, y = np.floor(pixels).astype(int).T
     return np.pad(mask, 1, constant_values=True)[y.clip(-1, mask.shape[0]) + 1, x.clip(-1, mask.shape[1]) + 1]
-
-
-def _recoloured(live: Splats, frozen: Splats, examples: Sequence[Example]) -> Splats:
-    """With shapes fixed a render is linear in the colours, so each round moves them by the mean error under them."""
-    for _ in range(2):
-        summed = live.means.new_zeros(len(live), 4)
-        for each in examples:
-            assert each.backdrop is not None and each.in_front is not None
-            scene = Splats.joined([live, frozen[each.in_front]])
-            wanted, backdrop = (live.means.new_tensor(levels) / 255 for levels in (each.picture, each.backdrop))
-            drawn = render(scene, each.camera, window=each.window)
-            alpha = drawn.alpha + (1 - drawn.alpha) * backdrop[..., 3:]
-            error = torch.cat([wanted[..., :3] * alpha - drawn.over(backdrop[..., :3]), torch.ones_like(alpha)], dim=-1)
-            summed += lift(scene, each.camera, error, each.window)[: len(live)]
-        colours = (live.colours + summed[:, :3] / (summed[:, 3:] + 1e-4)).clamp(0.01, 1)
-        live = replace(live, features_dc=(colours[nearest_seen(live, summed[:, 3] > SEEN / 10)] - 0.5) / C0)
-    return live

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,8 @@ from torch import Tensor
 
 from editors.errors import VisCtrlError
 from multiview import pipeline
+from multiview.carrying.carrier import Carrier
+from multiview.carrying.one_colour import OneColour
 from multiview.decals.stuck import Stuck
 from multiview.editing import pack_edit, unpack_edit
 from multiview.pictures.layers import Layer, ViewEdit, together
@@ -20,9 +21,10 @@ from multiview.running.store import Shelf, digest
 from multiview.settings import Hint, Subject
 from multiview.settings.in_memory import Place
 from scenes.capture.shots import Capture
-from scenes.editing.carrier import SplatCarrier
-from scenes.editing.decals import SceneSights
-from scenes.editing.surface import Surface
+from scenes.editing.carrying.carrier import Carriers
+from scenes.editing.carrying.decals import SceneSights
+from scenes.editing.carrying.keeping import Keeping
+from scenes.editing.carrying.surface import Surface
 from scenes.media.pictures import MediaFiles, PictureViews
 from scenes.splats.gaussians import Splats
 
@@ -36,6 +38,10 @@ class EditedSubject:
     """Its views are numbered along the capture's path."""
     key: str
     """Stands for what `members` and `weights` were found from."""
+    shine: float = 0.0
+    """From 0 for fur or cloth to 1 for lacquer."""
+    is_plain: bool = False
+    """Whether it only gets another colour, which its Gaussians can show as they are."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,10 @@ class EditedViews:
     keys: Sequence[int]
     fingerprint: str
     shelf: Shelf
+
+    @property
+    def are_plain(self) -> bool:
+        return all(each.is_plain for each in self.subjects)
 
     def __getitem__(self, index: int) -> ViewEdit:
         return unpack_edit(self.shelf.get(index))
@@ -82,7 +92,7 @@ def edit_capture(capture: Capture, splats: Splats, run: Run) -> EditedViews:
 
 
 class _Done(NamedTuple):
-    edited: pipeline.Edited[SplatCarrier] | Stuck
+    edited: pipeline.Edited[Carrier] | Stuck
     subject: EditedSubject
     keys: Sequence[int]
     opacity: float
@@ -90,17 +100,22 @@ class _Done(NamedTuple):
 
 
 def _edit_subject(views: "_Tour", subject: Subject, splats: Splats, run: Run) -> _Done:
+    keeping = Keeping(splats, views.shots, run)
     if stuck := Stuck.of(views, views.renumbered(subject), run):
         under = SceneSights(stuck.places, splats, views.shots, run)
+        stuck.followed(under.follow, in_time=False, agree=keeping)
         # Its `grow` widens a selection, and adds no Gaussians.
-        flat = subject.model_copy(update={"grow": 0})
-        found = EditedSubject(flat, under.members, under.lifted.weights, under.surface, under.lifted.key)
-        return _Done(stuck.followed(under.follow, in_time=False), found, stuck.keys, subject.strength)
-    make_carrier = partial(SplatCarrier, splats=splats, shots=views.shots)
-    edited = pipeline.edit_subject(views, views.renumbered(subject), run, make_carrier)
-    carrier, lifted = edited.carrier, edited.carrier.lifted
-    found = EditedSubject(subject, lifted.members, lifted.weights, carrier.surface, lifted.key)
-    return _Done(edited, found, carrier.plan(), subject.strength if carrier.subject.strength == 1 else 1)
+        flat, members = subject.model_copy(update={"grow": 0}), under.members & ~keeping.members
+        found = EditedSubject(flat, members, under.lifted.weights, under.surface, under.lifted.key)
+        return _Done(stuck, found, stuck.keys, subject.strength)
+    carriers = Carriers(splats, views.shots)
+    edited = pipeline.edit_subject(views, views.renumbered(subject), run, carriers, keeping)
+    body, lighting = carriers.body, edited.prepared.editor.lighting
+    shine = lighting.surface.material.old.shine if lighting else 0.0
+    is_plain = isinstance(edited.carrier, OneColour) and not subject.start_from
+    members = body.lifted.members & ~keeping.members
+    found = EditedSubject(subject, members, body.lifted.weights, body.surface, body.key, shine, is_plain)
+    return _Done(edited, found, carriers.keys, subject.strength if edited.prepared.subject.strength == 1 else 1)
 
 
 def _covering(edit: ViewEdit, opacity: float, views: Views, index: int) -> ViewEdit:

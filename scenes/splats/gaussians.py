@@ -15,6 +15,8 @@ from scenes.splats.camera import Similarity
 
 _THICKNESS = 1e-3
 """A disc's, as a share of its width: far below a pixel, and still within float32 when squared."""
+_FAR = 20.0
+"""A logarithm or a logit that looks the same as an infinite one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +76,26 @@ class Splats:
         """Averaged over all directions."""
         return self.features_dc * C0 + 0.5
 
+    @property
+    def is_drawn(self) -> Tensor:
+        """Files hold rows with a NaN or an infinity. Only an infinite opacity and a size of nothing mean anything."""
+        parts = self.means, self.scales.exp(), self.quats, self.features_dc, self.features_rest.flatten(1)
+        return (sum(each.sum(dim=1) for each in parts) + self.opacities[:, 0].sigmoid()).isfinite()
+
+    def finite(self) -> "Splats":
+        """Those that are drawn, with numbers in place of their infinities."""
+        drawn = self[self.is_drawn]
+        return replace(
+            drawn,
+            scales=drawn.scales.nan_to_num(neginf=-_FAR),
+            opacities=drawn.opacities.nan_to_num(posinf=_FAR, neginf=-_FAR),
+        )
+
     def with_degree(self, degree: int) -> "Splats":
         """With higher harmonics dropped, or zero ones added."""
         missing = (degree + 1) ** 2 - 1 - self.features_rest.shape[1]
+        if not missing:
+            return self
         return replace(self, features_rest=torch.nn.functional.pad(self.features_rest, (0, 0, 0, missing)))
 
     def flattened(self) -> "Splats":

@@ -68,15 +68,19 @@ def photograph(splats: Splats, camera: Camera, background: float = 0.0) -> Frame
         return to_frame(render(splats, camera).over(background).cpu().numpy())
 
 
-def lift(splats: Splats, camera: Camera, picture: Tensor, window: Box | None = None) -> Float32[Tensor, "n 4"]:
-    """For each Gaussian, the sum of a four-channel picture under it, weighted by its share of each pixel.
+def lift(splats: Splats, camera: Camera, picture: Tensor, window: Box | None = None) -> Float32[Tensor, "n channels"]:
+    """For each Gaussian, the sum of a picture under it, weighted by its share of each pixel.
 
     A render is linear in the Gaussians' values, and this is its transpose.
     """
     with torch.enable_grad():
         values = splats.means.new_zeros(len(splats), 4).requires_grad_()
         drawn = render(splats, camera, window=window, values=values).picture
-        return torch.autograd.grad(drawn, values, torch.nn.functional.pad(picture.to(drawn), (0, 1)))[0]
+        sums = []
+        for planes in picture.to(drawn).split(4, dim=-1):
+            pull = torch.nn.functional.pad(planes, (0, 5 - planes.shape[-1]))
+            sums.append(torch.autograd.grad(drawn, values, pull, retain_graph=True)[0][:, : planes.shape[-1]])
+        return torch.cat(sums, dim=1)
 
 
 def _with_numba(

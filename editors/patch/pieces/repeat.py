@@ -58,14 +58,17 @@ class Tile:
         """One repeat, in linear light."""
         return self._levels[0]
 
-    def at(self, places: np.ndarray) -> Picture:
-        """The tile at each x and y, averaged over as much of it as a pixel covers."""
+    def at(self, places: np.ndarray, wrapped: bool = False) -> Picture:
+        """The tile at each x and y, averaged over as much of it as a pixel covers. `wrapped` ones jump by repeats."""
+        size = np.array(size_of(self._levels[0]), np.float32)
         steps = np.gradient(np.pad(places, ((1, 1), (1, 1), (0, 0)), "edge"), axis=(0, 1))
         down, across = (np.ascontiguousarray(each[1:-1, 1:-1]) for each in steps)
+        if wrapped:
+            # These steps are halves of those over two pixels.
+            down, across = (each - size / 2 * np.round(2 * each / size) for each in (down, across))
         footprint = np.maximum(*(cv2.magnitude(*cv2.split(each)) for each in (down, across)))
         # Four samples a pixel keep lines crisp that one sample of a coarser copy would blur.
         wanted = np.clip(np.log2(np.maximum(footprint / 1.6, 1)), 0, len(self._levels) - 1)
-        size = np.array(size_of(self._levels[0]), np.float32)
         total = np.zeros((*footprint.shape, 3), np.float32)
         method = cv2.INTER_CUBIC if np.median(footprint) < 1 else cv2.INTER_LINEAR
         for number in range(int(wanted.min()), int(np.ceil(wanted.max())) + 1):

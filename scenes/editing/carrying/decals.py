@@ -11,8 +11,8 @@ from multiview.decals.sights import Sight, Sights, Site, pixels_of
 from multiview.pictures.geometry import Box, reframe
 from multiview.running.run import Run
 from scenes.capture.shots import Shot
+from scenes.editing.carrying.surface import Surface
 from scenes.editing.lifting import SEEN, lift_masks
-from scenes.editing.surface import Surface
 from scenes.splats.gaussians import Splats
 
 _AROUND = 0.25

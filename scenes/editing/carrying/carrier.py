@@ -2,30 +2,28 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from editors.base import Mask, Matte
 from editors.pixels.filters import blur, depth, grow, masked_blur, ramp, resize, scaled
-from multiview.carrying.carrier import Target
+from multiview.carrying.carrier import Carrier, Target
 from multiview.carrying.correspondence import Inherited, Relation, Seen
 from multiview.carrying.key_views import KeyViewCarrier
+from multiview.carrying.one_colour import OneColour
 from multiview.pictures.geometry import Box
 from multiview.subjects.selection import fitted, hints_by_view, painted_region
-from scenes.capture.lens import pixel_centres, stretched, values_at
+from scenes.capture.lens import stretched, values_at
 from scenes.capture.shots import Shot
-from scenes.editing.lifting import lift_masks
-from scenes.editing.surface import Surface
+from scenes.editing.carrying.body import ENOUGH_DETAIL, MAX_KEY_VIEWS, Body
+from scenes.editing.carrying.cloth import Cloth
+from scenes.editing.carrying.material import HeldMaterial
+from scenes.editing.carrying.surface import photo_grid
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import differences
 
-MAX_KEY_VIEWS = 16
-_WORTH_A_KEY = 0.007
-"""The share of the surface that a view must add."""
-_ENOUGH_DETAIL = 0.55
-"""A key view serves another if it samples the surface at least this finely, compared with it."""
-_LIKE_TILT = math.radians(15)
 _SOURCES = 10
 """How many of the nearest key views a view draws on."""
 _GRID_POINTS = 50_000
@@ -33,20 +31,18 @@ _GRID_POINTS = 50_000
 
 
 class OverSurface:
-    """Views are numbered as the target's are, and `shots` are in that order."""
+    """Views are numbered as the target's are."""
 
     relief_span = 0.0
     keys_at_hand = MAX_KEY_VIEWS
 
-    def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
+    def __init__(self, target: Target, body: Body) -> None:
         self._target, subject, run = target, target.subject, target.run
-        self._pointed_out = {target.anchor, *hints_by_view(target.views, target.subject)}
-        self.lifted = lift_masks(splats, shots, target.masks.__getitem__, self._pointed_out, run)
-        self.surface = Surface(splats, self.lifted.members, shots, run)
+        self._body, self.surface = body, body.surface
         self._starts = run.files.matching(subject.start_from, target.views) if subject.start_from else None
         # Another tool's views show what it added from every side, so none of them is passed over.
         self._every_view = run.settings.every_view or self._starts is not None
-        self._apart = differences([shot.camera for shot in shots])
+        self._apart = differences([shot.camera for shot in body.surface.shots])
         self._shelf = shelf = run.store.scratch()
         self._admitted: dict[int, Box] = {}
         self._fresh: dict[int, np.ndarray] = {}
@@ -57,40 +53,14 @@ class OverSurface:
         return self._plan
 
     def _choose_keys(self) -> list[int]:
-        """Greedy set cover: the next key view is the one that shows the most of what none has shown well."""
         target, count = self._target, len(self._target.views)
         keys = list(dict.fromkeys([*target.painted, target.anchor]))
         if self._every_view:
             return keys + sorted(set(range(count)) - set(keys), key=lambda index: abs(index - target.anchor))
-        if not len(self.surface.points):
-            return keys
-        found = (self.surface.find(index, self.surface.points[None]) for index in range(count))
-        detail = np.array([(detail * (sure > 0.5))[0] for _, sure, detail in found])
-        usual = (detail**2).sum(axis=0) / np.maximum(detail.sum(axis=0), 1e-9)
-        cover = ramp(detail / np.maximum(usual, 1e-9), _ENOUGH_DETAIL - 0.2, _ENOUGH_DETAIL + 0.4)
-        # An editor finds parts more easily in a view of much of the subject than in a close-up.
-        wholeness = (cover.sum(axis=1) / max(cover.sum(axis=1).max(), 1e-9)) ** 0.5
-        # Editors place parts by the reference, so views from the height that the user chose agree best with theirs.
-        axes = np.array([shot.camera.axes for shot in self.surface.shots])
-        down = axes[:, 1].mean(axis=0)
-        tilts = np.arcsin(np.clip(axes[:, 2] @ down / max(np.linalg.norm(down), 1e-6), -1, 1))
-        fitness = wholeness / (1 + ((tilts - tilts[target.anchor]) / _LIKE_TILT) ** 2)
-        while len(keys) < MAX_KEY_VIEWS:
-            gains = np.maximum(cover - cover[keys].max(axis=0), 0).mean(axis=1)
-            if gains.max() < _WORTH_A_KEY:
-                break
-            keys.append(int((gains * (gains >= _WORTH_A_KEY) * fitness).argmax()))
-        return keys
+        return self._body.covering(keys, target.anchor)
 
     def mask(self, index: int) -> Mask:
-        """The Gaussians decide what is the subject; the view's own mask, which is sharper, places the edge."""
-        own = self._target.masks[index]
-        if index in self._pointed_out or own.all():
-            return own
-        share = self.surface.share(index)
-        if index in self.lifted.doubted or not own.any():
-            return share > 0.5
-        return (share > 0.9) | (own & (share > 0.1))
+        return self._body[index]
 
     def inherited(self, key: int, box: Box) -> Inherited | None:
         if not self._admitted:
@@ -98,7 +68,7 @@ class OverSurface:
         mask, (relations, served) = self.mask(key)[box.slices], self._related(key, box)
         # An editor continues a pattern well into one broad region, and badly into scattered specks.
         served = masked_blur(np.minimum(served, 1), mask, np.sqrt(mask.sum()) / 25)
-        sure = ramp(served, _ENOUGH_DETAIL - 0.25, _ENOUGH_DETAIL + 0.25) * mask
+        sure = ramp(served, ENOUGH_DETAIL - 0.25, ENOUGH_DETAIL + 0.25) * mask
         if self._starts:
             views, path = self._target.views, self._starts[key]
             theirs = fitted(self._target.run.files.picture(path, views)[0], views.size(key), path)[box.slices]
@@ -135,8 +105,7 @@ class OverSurface:
         Trust belongs to points of the surface, so all views blend alike.
         """
         grid = scaled(box.size, min(1, math.sqrt(_GRID_POINTS / math.prod(box.size))))
-        zoom = np.divide(box.size, grid)
-        own, points = self.surface.look(index, stretched(pixel_centres(Box(0, 0, *grid)), zoom, box[:2]))
+        own, points = self.surface.look(index, photo_grid(box, grid))
         keys = sorted(self._admitted, key=self._apart[index].__getitem__)[: 3 if self._every_view else _SOURCES]
         places, merits, served = [], [], np.zeros_like(own.depth)
         for key in keys:
@@ -159,11 +128,29 @@ class OverSurface:
         return relations, resize(served, box.size)
 
 
-class SplatCarrier(KeyViewCarrier[OverSurface]):
-    def __init__(self, target: Target, splats: Splats, shots: Sequence[Shot]) -> None:
-        super().__init__(target, OverSurface(target, splats, shots))
-        self.subject, self.lifted, self.surface = (
-            target.subject,
-            self.correspondence.lifted,
-            self.correspondence.surface,
-        )
+class Carriers:
+    """Makes one subject's carrier. `shots` are in the order of its views."""
+
+    def __init__(self, splats: Splats, shots: Sequence[Shot]) -> None:
+        self._splats, self._shots = splats, shots
+        self.body: Body
+        self.keys: Sequence[int] = ()
+        """Views that between them show all of the subject."""
+
+    def __call__(self, target: Target) -> Carrier:
+        if self.keys:
+            # Asked again, it is to carry coordinates.
+            return KeyViewCarrier(target, OverSurface(target, self.body))
+        pointed_out = {target.anchor, *hints_by_view(target.views, target.subject)}
+        self.body = body = Body(self._splats, self._shots, target.masks, pointed_out, target.run)
+        over, lighting = OverSurface(target, body), target.lighting
+        self.keys = over.plan()
+        if lighting and lighting.surface.material.has_fittings:
+            with target.run.stage("material"):
+                lighting.held = HeldMaterial(target, body, self._splats, body.covering([target.anchor], target.anchor))
+        if target.colour is not None:
+            return OneColour(replace(target, masks=body), target.colour)
+        if lighting and lighting.look.transfer == "tile" and not lighting.look.is_planar and len(body.surface.points):
+            lighting.has_own_folds = True
+            return Cloth(target, body)
+        return KeyViewCarrier(target, over)

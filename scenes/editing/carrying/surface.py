@@ -1,7 +1,7 @@
 """The subject's surface as each camera sees it, rendered from its Gaussians. It relates pixels of different views."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.pixels.filters import blur, fill, ramp, resize, scaled, size_of
+from editors.pixels.filters import blur, fill, ramp, resize, scaled, size_of, unit
 from editors.pixels.filters import depth as inward
 from multiview.pictures.geometry import Box
 from multiview.running.run import Run
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
+from scenes.editing.carrying.skin import Skin
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import render
 
@@ -26,6 +27,10 @@ _STEP = 0.1
 _RIM = 0.15
 """The share of the subject's size, inward from its outline, that counts as seen at a slant."""
 _SMOOTH_SIDE = 80
+_NODES = 26
+"""How many of the skin's nodes span the subject."""
+_SKIN_VIEWS, _SKIN_SAMPLES = 40, 5000
+"""The most views that the skin is taken from, and the points from each."""
 
 
 class Sighting(NamedTuple):
@@ -42,10 +47,13 @@ class Sighting(NamedTuple):
 class Surface:
     def __init__(self, splats: Splats, members: Tensor, shots: Sequence[Shot], run: Run) -> None:
         self.shots = shots
+        down = np.mean([shot.camera.axes[1] for shot in shots], axis=0)
+        self.up = -down / max(np.linalg.norm(down), 1e-6)
         self._shelf = run.store.scratch()
         self._maps = lru_cache(24)(lambda index, shelf=self._shelf: shelf.get(index)["maps"])
         self.points, sizes = np.empty((0, 3), np.float32), [1e-9]
         """Points of the surface, the more the more often a part is seen."""
+        self._showing: list[int] = []
         for index in run.counting("depth", range(len(shots))):
             maps = _render_maps(splats, members, shots[index])
             self._shelf.put(index, {"maps": maps})
@@ -54,8 +62,30 @@ class Surface:
             pixels, depths = np.column_stack([columns, rows])[chosen] + 0.5, maps[rows, columns, 1][chosen]
             camera = shots[index].camera.within(_SIDE)
             self.points = np.concatenate([self.points, camera.unproject(pixels, depths)], dtype=np.float32)
-            sizes += [np.sqrt(len(rows)) * np.median(depths) / camera.focal[0]] if len(rows) else []
-        self.tolerance = _THICKNESS * float(np.quantile(sizes, 0.75))
+            if len(rows):
+                sizes.append(np.sqrt(len(rows)) * np.median(depths) / camera.focal[0])
+                self._showing.append(index)
+        self._size = float(np.quantile(sizes, 0.75))
+        self.tolerance = _THICKNESS * self._size
+
+    @cached_property
+    def skin(self) -> Skin:
+        """Only a surface that has `points` has one."""
+        showing = self._showing
+        samples = [self._samples(index) for index in showing[:: len(showing) // (_SKIN_VIEWS + 1) + 1]]
+        points, normals, weights = map(np.concatenate, zip(*samples, strict=True))
+        return Skin(points, normals, weights, self._size / _NODES)
+
+    def _samples(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Points that a view shows, their normals, and how well it shows them."""
+        maps, camera = self._maps(index), self.shots[index].camera.within(_SIDE)
+        points = camera.unproject(pixel_centres(Box(0, 0, *camera.size)), blur(maps[..., 1].copy(), 1.0))
+        rows, columns = np.nonzero(maps[..., 0] > 0.8)
+        chosen = np.random.default_rng(index).permutation(len(rows))[:_SKIN_SAMPLES]
+        at = rows[chosen], columns[chosen]
+        down, across = (unit(1e3 * each[at] / self._size) for each in np.gradient(points, axis=(0, 1)))
+        detail = maps[..., 2][at]
+        return points[at], unit(np.cross(down, across)), (detail / detail.max()) ** 4 + 1e-6
 
     def sighting(self, index: int, pinhole: np.ndarray) -> Sighting:
         """At a map of a view's pinhole pixels."""
@@ -85,10 +115,19 @@ class Surface:
 
     def share(self, index: int) -> np.ndarray:
         """How much of each pixel of a photo is the subject."""
-        shot, share = self.shots[index], np.ascontiguousarray(self._maps(index)[..., 0])
-        zoom = np.divide(shot.camera.size, share.shape[::-1])
-        photo = stretched(pixel_centres(Box(0, 0, *share.shape[::-1])), zoom)
-        return cv2.resize(values_at(share, stretched(shot.lens.to_pinhole(photo), 1 / zoom)), shot.camera.size)
+        share, size = np.ascontiguousarray(self._maps(index)[..., 0]), self.shots[index].camera.size
+        return cv2.resize(self.in_photo(index, share, Box(0, 0, *size), size_of(share)), size)
+
+    def in_photo(self, index: int, planes: np.ndarray, box: Box, size: tuple[int, int]) -> np.ndarray:
+        """Planes that fill a view's pinhole picture, in a box of its photo that is shown at this size."""
+        shot = self.shots[index]
+        pinhole = shot.lens.to_pinhole(photo_grid(box, size))
+        return values_at(planes, stretched(pinhole, np.divide(size_of(planes), shot.camera.size)))
+
+
+def photo_grid(box: Box, size: tuple[int, int]) -> np.ndarray:
+    """A photo's x and y for each pixel of a box that is shown at this size."""
+    return stretched(pixel_centres(Box(0, 0, *size)), np.divide(box.size, size), box[:2])
 
 
 def _render_maps(splats: Splats, members: Tensor, shot: Shot) -> np.ndarray:

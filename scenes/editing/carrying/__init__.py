@@ -1,0 +1,1 @@
+"""How a subject's Gaussians relate its views: what they show of it, and where each point is in the others."""

@@ -1,0 +1,73 @@
+"""A subject's main material, held by its Gaussians, so that every side spares the same eyes and windows."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from editors.base import Mask, Matte
+from editors.pixels.filters import ramp, resize, size_of
+from multiview.carrying.carrier import Target
+from multiview.pictures.geometry import Box, extended, reframe
+from multiview.pictures.matting import edit_box
+from multiview.running.stage_keys import stage_key
+from multiview.running.store import Arrays
+from scenes.editing.carrying.body import Body
+from scenes.editing.lifting import SEEN, nearest_seen
+from scenes.splats.gaussians import Splats
+from scenes.splats.render import lift, render
+
+_MOST_VIEWS = 8
+"""The probe is slow, and the first views of a cover show nearly all of a subject."""
+_EXTENT = 340
+"""The subject's size in pixels, as the side of a square of its area, at which its material is lifted and drawn."""
+_EDGE = 0.25, 0.6
+"""Lifting and drawing both blur, and thin a small fitting. Between these shares a pixel becomes one."""
+
+
+class HeldMaterial:
+    def __init__(self, target: Target, body: Body, splats: Splats, views: Sequence[int]) -> None:
+        self._target, self._body = target, body
+        run = target.run
+        self._splats = splats.with_degree(0)[body.lifted.members]
+        views = views[:_MOST_VIEWS]
+        assert target.lighting
+        inputs = body.key, target.views.fingerprint, views, repr(target.lighting.surface), stage_key("material", run)
+        stored = run.store.shelf("material", *inputs).fetch("held", lambda: self._lifted(views))
+        self._values = torch.from_numpy(stored["values"]).to(splats.means.device)
+
+    def __call__(self, index: int, mask: Mask) -> tuple[Matte, Matte]:
+        """For a crop in which `mask` is the subject: the material's matte, and the nearness of a face's features."""
+        shot, box = self._body.surface.shots[index], Box.around(self._body[index])
+        camera = shot.camera.shrunk(self._shrink(index))
+        drawn = render(self._splats, camera, values=self._values).picture.cpu().numpy()
+        planes = drawn[..., :2] / np.maximum(drawn[..., 4:], 0.05)
+        inner = Box.around(mask)
+        planes = self._body.surface.in_photo(index, planes, box, inner.size)
+        fitting, face = cv2.split(extended(planes, inner, Box(0, 0, *size_of(mask))))
+        return ramp(fitting, *_EDGE[::-1]), face
+
+    def _shrink(self, index: int) -> float:
+        return max(1, np.sqrt(np.count_nonzero(self._body[index])) / _EXTENT)
+
+    def _lifted(self, views: Sequence[int]) -> Arrays:
+        target, summed = self._target, self._splats.means.new_zeros(len(self._splats), 4)
+        assert target.lighting
+        for index in target.run.counting("material", views):
+            mask, shot = self._body[index], self._body.surface.shots[index]
+            if not mask.any():
+                continue
+            box = edit_box(mask, target.subject)
+            source = target.views.working_crop(index, box)
+            inside = resize(mask[box.slices], size_of(source))
+            matte, face = target.lighting.material(index, source, inside)
+            planes = (
+                np.dstack([1 - matte, 0 * matte if face is None else face, np.ones_like(matte)]) * inside[..., None]
+            )
+            camera = shot.camera.shrunk(self._shrink(index))
+            whole = reframe(resize(planes, box.size), box, Box(0, 0, *size_of(mask)))
+            picture = torch.from_numpy(shot.as_pinhole(whole, camera.size))
+            summed[:, :3] += lift(self._splats, camera, picture)
+        values = summed / summed[:, 2:3].clamp(min=1e-6)
+        return {"values": values[nearest_seen(self._splats, summed[:, 2] > SEEN / 10)].cpu().numpy()}

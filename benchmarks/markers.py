@@ -1,5 +1,6 @@
 """Whether a logo stays whole and in its place, by the yardstick `marker.py` that lies beside the data folder."""
 
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -12,6 +13,18 @@ from benchmarks.measure import data_folder, measure, measure_visctrl, print_tabl
 from scenes.media.io import frame_rate, open_clip
 
 
+def yardstick(name: str) -> Any:
+    """One of the scripts beside the data folder, as a module. They import each other."""
+    if (folder := str(data_folder().parent)) not in sys.path:
+        sys.path.append(folder)
+    return importlib.import_module(name)
+
+
+def corners_of(x: float, y: float, side: float) -> tuple[float, ...]:
+    half = side / 2
+    return x - half, y - half, x + half, y - half, x + half, y + half, x - half, y + half
+
+
 def marker(*arguments: object) -> str:
     return measure([sys.executable, data_folder().parent / "marker.py", *arguments]).output
 
@@ -21,10 +34,10 @@ def markers(scratch: Path) -> None:
     table: list[list[Any]] = []
     marker("decal", decal := scratch / "marker.png")
     for case in json.loads((data_folder() / "markers.json").read_text()):
-        name, key, (x, y), half = case["clip"], case["key"], case["centre"], case["side"] / 2
+        name, key, (x, y) = case["clip"], case["key"], case["centre"]
         clip, painted = data_folder() / "clips" / f"{name}.mp4", scratch / f"{name}.png"
         marker("paint", clip, key, x, y, case["side"], painted)
-        corners = x - half, y - half, x + half, y - half, x + half, y + half, x - half, y + half
+        corners = corners_of(x, y, case["side"])
         ways = {"keyframe": (key, painted), "decal": (decal, "--at", key, "--corners", *corners)}
         # Only as far as the place is in sight.
         part = "--end", (case["frames"][1] + 0.5) / frame_rate(open_clip(clip)), "--preview"

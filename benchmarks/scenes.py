@@ -8,26 +8,31 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from benchmarks.markers import yardstick
 from benchmarks.measure import data_folder, measure, measure_visctrl, print_table
+from benchmarks.scene_markers import MarkedScene
+from editors.pixels.filters import depth
 from multiview.running.run import Run
 from multiview.running.store import Store
 from multiview.settings import Settings
 from scenes.capture.formats import find_cameras, read_cameras
+from scenes.capture.opening import open_capture
 from scenes.capture.shots import Capture
 from scenes.media.pictures import MediaFiles, read_mask, write_png
 from scenes.splats.camera import Camera
 from scenes.splats.files import SplatFile, read_splats
-from scenes.splats.gaussians import Splats
 from scenes.splats.render import photograph, render
 
 Row = tuple[str, object, str]
 """What was measured, the figure, and its target."""
 CASES = {"fox": ("leopard", 1, (132, 78, 498, 615)), "beer-can": ("can", 3, (268, 318, 462, 788))}
 """Each capture's references, how many of them, and its subject's box in the first view."""
+COLOUR = "#005AC8"
 
 
 def fastest(work: Callable[[], object], repeats: int) -> float:
@@ -97,48 +102,96 @@ def train(name: str, steps: int | None, options: argparse.Namespace) -> Iterator
     yield f"{label}: held-out PSNR, dB", float(np.mean(-10 * np.log10(errors))), "25" if name == "fox" else ""
 
 
-def edit(name: str, options: argparse.Namespace) -> Iterator[Row]:
+def trained(name: str, options: argparse.Namespace) -> Path:
+    if not (path := options.trained / f"{name}.ply").exists():
+        list(train(name, None, options))
+    return path
+
+
+def command(label: str, output: Path, target: str, *arguments: object) -> tuple[list[Row], dict[str, Any]]:
     """The whole command, with no stored work."""
-    trained, output = options.trained / f"{name}.ply", options.trained / f"{name}-edited"
-    if not trained.exists():
-        yield from train(name, None, options)
+    measured, report = measure_visctrl("scene", *arguments, "--output", output, "--overwrite")
+    rows: list[Row] = [
+        (f"{label}, s", measured.seconds, target),
+        (f"{label}: CPU, s", measured.cpu_seconds, ""),
+        (f"{label}: stages, s", ", ".join(f"{stage} {s:.1f}" for stage, s in report["seconds"].items()), ""),
+        (f"{label}: peak memory, GB", measured.peak_gb, ""),
+        (f"{label}: Gaussians", "{before} to {after}".format(**report["gaussians"]), ""),
+    ]
+    return rows, report
+
+
+def edit(name: str, options: argparse.Namespace, colour: bool = False) -> Iterator[Row]:
     look, count, box = CASES[name]
     references = sorted((data_folder() / "references" / look).glob("*.jpg"))[:count]
-    command = ["scene", data_folder() / "captures" / name, "--splats", trained, "--preset", "light", "--box", *box]
-    measured, report = measure_visctrl(*command, "--reference", *references, "--output", output, "--overwrite")
-    yield f"{name}: light edit, s", measured.seconds, "60" if name == "fox" else "120"
-    yield f"{name}: stages, s", ", ".join(f"{stage} {s:.1f}" for stage, s in report["seconds"].items()), ""
-    yield f"{name}: peak memory, GB", measured.peak_gb, ""
-    yield f"{name}: key views", len(report["key_views"]), ""
-    if options.score:
-        yield from score(name, read_splats(output / "splats.ply").splats(), report["key_views"], options)
+    paint = ["--colour", COLOUR] if colour else ["--reference", *references]
+    label, target = (f"{name}, a colour", "20") if colour else (f"{name}, {look}", "60" if name == "fox" else "120")
+    output, scene = options.trained / f"{name}-{'colour' if colour else 'edited'}", trained(name, options)
+    capture = data_folder() / "captures" / name
+    rows, report = command(
+        label, output, target, capture, "--splats", scene, "--preset", "light", "--box", *box, *paint
+    )
+    yield from rows
+    yield f"{label}: key views", len(report["key_views"]), ""
+    yield from score(name, label, scene, output, report["key_views"], None if colour else options.score)
 
 
-def score(name: str, splats: Splats, keys: list[int], options: argparse.Namespace) -> Iterator[Row]:
+def million_colour(options: argparse.Namespace) -> Iterator[Row]:
+    """The plush dog alone, with its Gaussians split until there are a million."""
+    from scenes.editing.refit import subdivided
+
+    file = read_splats(data_folder() / "splats/plush-dog.ply")
+    few = file.splats().finite()
+    many = subdivided(few, torch.ones(len(few)), 0, 1_000_000 - len(few))
+    SplatFile.of(many, file.comments).write(path := options.trained / "million.ply")
+    del many
+    yield from command("a million, a colour", options.trained / "million-colour", "60", path, "--colour", COLOUR)[0]
+
+
+def score(name: str, label: str, scene: Path, output: Path, keys: list[int], script: Path | None) -> Iterator[Row]:
     """Full-size renders of every fourth view that was not a key view, against its photo and the unedited scene."""
-    look, original = CASES[name][0], read_splats(options.trained / f"{name}.ply").splats()
+    look, scenes = CASES[name][0], [read_splats(each).splats() for each in (scene, output / "splats.ply")]
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, kind) for kind in ("photos", "unedited", "edited", "masks")]
+        folders, shading = [Path(scratch, kind) for kind in ("photos", "unedited", "edited", "masks")], []
         for shot in [shot for shot in open_case(name).shots if shot.number not in keys][::4]:
             file, size = Path(shot.name).with_suffix(".png"), shot.camera.size
-            mask = read_mask(options.trained / f"{name}-edited/dataset/masks" / file) * np.uint8(255)
-            renders = (photograph(scene, shot.camera) for scene in (original, splats))
-            pictures = shot.picture(size), *renders, shot.as_pinhole(mask, size) > 127
-            for folder, picture in zip(folders, pictures, strict=True):
+            mask = shot.as_pinhole(read_mask(output / "dataset/masks" / file) * np.uint8(255), size) > 127
+            renders = [photograph(each, shot.camera) for each in scenes]
+            shading.append(yardstick("wide").shading(*renders, mask))
+            for folder, picture in zip(folders, (shot.picture(size), *renders, mask), strict=True):
                 folder.mkdir(exist_ok=True)
                 write_png(folder / file, picture)
-        for source in folders[:2]:
-            command = [sys.executable, options.score, source, folders[2], "--masks", folders[3], "--stills"]
-            command += ["--reference", data_folder() / "references" / look / "00.jpg"]
-            printed = measure([*command, "--reference-mask", data_folder() / "reference-masks" / f"{look}.png"]).output
-            figures, label = json.loads(printed.splitlines()[-1]), f"{name}, against {source.name}"
-            yield (
-                f"{label}: likeness_vit gain",
-                f"{figures['likeness_vit'] - figures['likeness_vit_source']:.3f}",
-                "0.08",
-            )
-            for figure, target in {"layout": "", "detail": "0.5 to 1.4", "crispness": "0.75 to 1.5"}.items():
-                yield f"{label}: {figure}", figures[figure], target
+        # A can's old label is no shading.
+        if name == "fox":
+            yield f"{label}: shading", float(np.mean(shading)), "0.85" if label.endswith("colour") else "0.7"
+        for source in folders[:2] if script else ():
+            words = [sys.executable, script, source, folders[2], "--masks", folders[3], "--stills"]
+            words += ["--reference", data_folder() / "references" / look / "00.jpg"]
+            printed = measure([*words, "--reference-mask", data_folder() / "reference-masks" / f"{look}.png"]).output
+            figures, against = json.loads(printed.splitlines()[-1]), f"{label}, against {source.name}"
+            gain = figures["likeness_vit"] - figures["likeness_vit_source"]
+            yield f"{against}: likeness_vit gain", f"{gain:.3f}", "0.20" if name == "fox" else "0.18"
+            for figure, target in {"layout": "", "detail": "0.5 to 1.4", "crispness": "0.95 to 1.5"}.items():
+                yield f"{against}: {figure}", figures[figure], target
+
+
+def can_marker(options: argparse.Namespace) -> Iterator[Row]:
+    """Read from the capture's other cameras."""
+    capture, scene = open_case("beer-can"), trained("beer-can", options)
+    given = data_folder() / "captures/beer-can", "--splats", scene
+    marked = MarkedScene(given, capture.shots[0].camera, (365, 553), 80, options.trained / "beer-can-marker")
+    yield "beer-can: share of views in which a marker reads", marked.reads_in(capture.cameras[1:]), "0.9"
+
+
+def dog_marker(options: argparse.Namespace) -> Iterator[Row]:
+    """On the thickest part of its outline in the first view, and read from cameras that the edit never had."""
+    scene = data_folder() / "splats/plush-dog.ply"
+    with tempfile.TemporaryDirectory() as cache:
+        camera = open_capture(scene, Run(Settings(), MediaFiles(), store=Store(Path(cache)))).shots[0].camera
+    inward = depth(render(read_splats(scene).splats(), camera).alpha[..., 0].numpy() > 0.9)
+    y, x = np.unravel_index(inward.argmax(), inward.shape)
+    marked = MarkedScene([scene], camera, (int(x), int(y)), inward.max(), options.trained / "dog-marker")
+    yield "plush dog: share of views in which a marker reads", marked.reads_in(marked.around()), "0.9"
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
@@ -148,6 +201,10 @@ ROWS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "fox-training": lambda options: train("fox", None, options),
     "fox-edit": lambda options: edit("fox", options),
     "beer-can-edit": lambda options: edit("beer-can", options),
+    "fox-colour": lambda options: edit("fox", options, colour=True),
+    "million-colour": million_colour,
+    "beer-can-marker": can_marker,
+    "dog-marker": dog_marker,
 }
 
 

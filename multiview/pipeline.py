@@ -10,6 +10,7 @@ import numpy as np
 from editors.base import Look, Mask
 from multiview.carrying.carrier import Carrier, Target
 from multiview.carrying.every_view import BATCH, EveryView
+from multiview.carrying.glancing import glanced
 from multiview.carrying.motion.carrier import MotionCarrier
 from multiview.carrying.one_colour import OneColour
 from multiview.checks import check, check_subject
@@ -55,12 +56,20 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
 
 
 def edit_subject(
-    views: Views, subject: Subject, run: Run, make_carrier: Callable[[Target], C], agree: Agree | None = None
+    views: Views,
+    subject: Subject,
+    run: Run,
+    make_carrier: Callable[[Target], C],
+    agree: Agree | None = None,
+    enough: Sequence[int] = (),
 ) -> "Edited[C]":
-    """Edit one subject's key views, after which any view's edit can be had."""
+    """Edit one subject's key views, after which any view's edit can be had.
+
+    If the carrier can find the subject in every view from `enough` of them, a plain colour is tracked only in those.
+    """
     check_subject(views, subject, run)
     prepared = prepare(views, subject, run)
-    target = _target_of(prepared, views, run)
+    target = _target_of(prepared, views, run, enough)
     with run.stage("plan"):
         carrier = make_carrier(target)
     return _edited(prepared, target, carrier, make_carrier, agree)
@@ -178,11 +187,14 @@ def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
     return prepared.editor.paintings.region(index)
 
 
-def _target_of(prepared: Prepared, views: Views, run: Run) -> Target:
+def _target_of(prepared: Prepared, views: Views, run: Run, enough: Sequence[int] = ()) -> Target:
     subject, editor = prepared.subject, prepared.editor
     if editor.spec.traits.diffuses:
         _announce(editor, len(views), run)
-    masks = track(views, subject, prepared.selected, run)
+    if enough and editor.hands_on_paint and editor.look.transfer == "colour":
+        masks = glanced(views, subject, prepared.selected, enough, run)
+    else:
+        masks = track(views, subject, prepared.selected, run)
     editor.learn_from_paintings(masks.__getitem__)
     painted = tuple(sorted(editor.paintings.paths))
     lighting = editor.lighting if editor.hands_on_paint else None

@@ -13,6 +13,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from editors.pixels.filters import resize
+from multiview.pictures.geometry import Box, reframe
 from scenes.editing.examples import Overlay
 from scenes.editing.lifting import SEEN, nearest_seen
 from scenes.raster.harmonics import C0
@@ -22,6 +24,7 @@ from scenes.splats.render import lift, render
 _PIXELS_A_PATCH = 150
 """Of all views' together, for each view: enough to fit a line to, and too few to span two materials."""
 _NEAREST_PATCHES = 4
+_WHOLE_SIDE = 320
 _FLAT = 0.01
 """Brightness that varies less than this says nothing of how the new colours follow it."""
 _GREY = 0.08
@@ -40,27 +43,33 @@ class Shown:
     moments: Tensor
     """The old brightness, its square, and its product with the new."""
     seen: Tensor
-    """The weight of all pixels, edited or not."""
+    """Its weight in the edited pixels and in all, over whole views that are shrunk."""
 
     @classmethod
     def over(cls, splats: Splats, guides: Sequence[Overlay]) -> "Shown":
-        summed = splats.means.new_zeros(len(splats), 8)
+        summed = splats.means.new_zeros(len(splats), 9)
         for guide in guides:
             drawn = render(splats, guide.camera, window=guide.window)
             old = (drawn.picture[..., :3] / drawn.alpha.clamp(min=1e-3)).mean(dim=-1, keepdim=True)
             paint, cover = (old.new_tensor(guide.levels) / 255).split([3, 1], dim=-1)
-            solid = old.new_tensor(guide.shot.solid(guide.camera.size)[guide.window.slices])[..., None]
             moments = [old * cover, old * old * cover, old * paint.mean(dim=-1, keepdim=True)]
-            planes = torch.cat([paint, cover, *moments, torch.maximum(cover, solid)], dim=-1)
-            summed += lift(splats, guide.camera, planes, guide.window)
-        return cls(summed[:, :3], summed[:, 3], summed[:, 4:7], summed[:, 7])
+            summed[:, :7] += lift(splats, guide.camera, torch.cat([paint, cover, *moments], dim=-1), guide.window)
+            summed[:, 7:] += _shares(splats, guide)
+        return cls(summed[:, :3], summed[:, 3], summed[:, 4:7], summed[:, 7:])
 
     def __getitem__(self, rows: Tensor) -> "Shown":
         return Shown(*(each[rows] for each in vars(self).values()))
 
     def share(self, splats: Splats) -> Tensor:
         """How much of what each Gaussian colours is edited. One that is hidden goes with the nearest that is not."""
-        return (self.weight / self.seen.clamp(min=1e-9))[nearest_seen(splats, self.seen > SEEN / 10)]
+        edited, every = self.seen.T
+        return (edited / every.clamp(min=1e-9))[nearest_seen(splats, every > SEEN / 10)]
+
+
+def _shares(splats: Splats, guide: Overlay) -> Tensor:
+    camera = guide.camera.within(_WHOLE_SIDE)
+    cover = resize(reframe(guide.cover, guide.window, Box(0, 0, *guide.camera.size)), camera.size)
+    return lift(splats, camera, torch.from_numpy(np.dstack([cover, np.maximum(cover, guide.shot.solid(camera.size))])))
 
 
 def repainted(subject: Splats, shown: Shown, views: int, amount: Tensor, shine: float, keeps_grain: bool) -> Splats:

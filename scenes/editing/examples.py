@@ -1,7 +1,7 @@
 """Edited views as the subject's Gaussians are trained on them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from scenes.splats.render import Render, render
 _CPU_PIXELS = 200_000
 """Without CUDA, a view is shrunk until its part around the subject has no more pixels than this."""
 _SURROUND = 10
+_COARSER, _FAINT = 6, 0.15
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ class Overlay:
     @property
     def cover(self) -> np.ndarray:
         return self.levels[..., 3] * np.float32(1 / 255)
+
+    def holding(self, subject: Splats) -> "Overlay":
+        """With a window that takes in all that these Gaussians colour. Outside it, training lets them run wild."""
+        small = self.camera.shrunk(_COARSER)
+        reach = Box.around(render(subject, small, degree=0).alpha[..., 0].cpu().numpy() > _FAINT)
+        if reach.is_empty:
+            return self
+        window = self.window.union(Box(*(_COARSER * edge for edge in reach.padded(1)))).clipped(self.camera.size)
+        return replace(self, window=window, levels=reframe(self.levels, self.window, window))
 
     def example(self, subject: Splats, frozen: Splats, is_key: bool) -> Example:
         """The edit over the scene's own render.

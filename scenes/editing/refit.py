@@ -25,7 +25,8 @@ _GAUSSIANS_PER_PIXEL = 0.6
 """How many Gaussians splitting may add, for each edited pixel of a typical key view."""
 _FINEST = 0.9
 """The deviation, in pixels, below which a Gaussian is not split."""
-_COLOUR_VIEWS = 16
+_FEWEST_VIEWS, _COLOUR_VIEWS = 5, 16
+"""From which the colours are solved."""
 _ROUNDS = 2
 _TOUCHED, _PLAINLY_EDITED = 0.05, 0.3
 """Shares of the pixels that a Gaussian colours."""
@@ -61,7 +62,7 @@ def refit(
         subject, frozen = splats[start.replaced], splats[~start.replaced]
         with run.stage("bake"):
             overlays = run.counting("bake", start.overlays.items())
-            examples = [overlay.example(subject, frozen, index in edits.keys) for index, overlay in overlays]
+            examples = [each.holding(subject).example(subject, frozen, index in edits.keys) for index, each in overlays]
         most = None if device.type == "cuda" else int(1.2 * len(start.live)) + 1000
         options = {"max_gaussians": most, "surfels": flat}
         return Training("retrain", examples, Phase(0, steps, True), start.live, frozen, options).run(shelf, run)
@@ -78,6 +79,8 @@ def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, down
     needed = edits.keys if edits.are_plain else range(len(capture))
     overlays = _overlays(capture, edits, needed, centre, downscale, splats.means.device)
     keys = [index for index in edits.keys if index in overlays] or list(overlays)
+    if len(keys) < _FEWEST_VIEWS:
+        keys = list(dict.fromkeys(keys + list(overlays)[:: len(overlays) // _FEWEST_VIEWS + 1]))
     keys = keys[:: len(keys) // (_COLOUR_VIEWS + 1) + 1]
     if not keys:
         return Refit(torch.zeros_like(members), splats[:0], {})

@@ -109,7 +109,7 @@ def _edit_subject(views: "_Tour", subject: Subject, splats: Splats, run: Run) ->
         found = EditedSubject(flat, members, under.lifted.weights, under.surface, under.lifted.key)
         return _Done(stuck, found, stuck.keys, subject.strength)
     carriers = Carriers(splats, views.shots)
-    edited = pipeline.edit_subject(views, views.renumbered(subject), run, carriers, keeping)
+    edited = pipeline.edit_subject(views, views.renumbered(subject), run, carriers, keeping, carriers.spaced())
     body, lighting = carriers.body, edited.prepared.editor.lighting
     shine = lighting.surface.material.old.shine if lighting else 0.0
     is_plain = isinstance(edited.carrier, OneColour) and not subject.start_from

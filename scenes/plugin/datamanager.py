@@ -122,10 +122,12 @@ class VisCtrlDataManager(FullImageDatamanager):
         start = first if is_done else first + wait
 
         def before_step(step: int) -> None:
-            if step == start and not is_done:
-                self.edit(model)
+            is_complete = step == start and not is_done and self.edit(model)
+            if is_complete:
+                trainer.stop_training = True
             if step in (first, start) and isinstance(model, PortableSplatfacto):
-                model.follow(Phase(start, first + steps - start, True) if step == start else Phase(0, start))
+                left = 0 if is_complete else first + steps - start
+                model.follow(Phase(start, left, True) if step == start else Phase(0, start))
 
         return [TrainingCallback([TrainingCallbackLocation.BEFORE_TRAIN_ITERATION], before_step)]
 
@@ -139,8 +141,11 @@ class VisCtrlDataManager(FullImageDatamanager):
         )
 
     @torch.no_grad()
-    def edit(self, model: SplatfactoModel) -> None:
-        """Swap edited views in. A model that can is also told to train only the subject, from a good start."""
+    def edit(self, model: SplatfactoModel) -> bool:
+        """Swap edited views in. A model that can is also told to train only the subject, from a good start.
+
+        Says whether that start is the result, as it is for a plain colour.
+        """
         from scenes.editing.refit import prepare
         from scenes.editing.views import edit_capture
 
@@ -156,6 +161,8 @@ class VisCtrlDataManager(FullImageDatamanager):
             start = prepare(self.capture, splats, edits, run, downscale)
             if len(start.live):
                 model.adopt(start.live, splats[~start.replaced])
+                return edits.are_plain
+        return False
 
 
 class _EditedDataset(InputDataset):

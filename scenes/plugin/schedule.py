@@ -34,6 +34,7 @@ class Phase:
     first: int = 0
     steps: int = FULL_STEPS
     editing: bool = False
+    """With no steps, an edit is complete, and nothing may move."""
 
     @property
     def is_short_edit(self) -> bool:
@@ -57,6 +58,8 @@ class Phase:
 
     def rate(self, name: str, step: int) -> float:
         """A factor for a parameter group's learning rate."""
+        if self.editing and not self.steps:
+            return 0.0
         done = min(1.0, (step - self.first) / max(self.steps, 1))
         haste = min(self._share**-0.5, 4.0)
         if self.editing:

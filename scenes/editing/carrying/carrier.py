@@ -24,6 +24,8 @@ from scenes.editing.carrying.surface import photo_grid
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import differences
 
+_LONGEST_STEP = 0.7
+"""In rough radians: a turn of 30 degrees round the subject."""
 _SOURCES = 10
 """How many of the nearest key views a view draws on."""
 _GRID_POINTS = 50_000
@@ -137,6 +139,14 @@ class Carriers:
         self.keys: Sequence[int] = ()
         """Views that between them show all of the subject."""
 
+    def spaced(self) -> list[int]:
+        """Views along the path that are as far apart as a tracker can safely step."""
+        apart, chosen = differences([shot.camera for shot in self._shots]), [0]
+        for index in range(1, len(apart)):
+            if index == len(apart) - 1 or apart[chosen[-1], index + 1] > _LONGEST_STEP:
+                chosen.append(index)
+        return chosen
+
     def __call__(self, target: Target) -> Carrier:
         if self.keys:
             # Asked again, it is to carry coordinates.
@@ -150,6 +160,7 @@ class Carriers:
                 lighting.held = HeldMaterial(target, body, self._splats, body.covering([target.anchor], target.anchor))
         if target.colour is not None:
             return OneColour(replace(target, masks=body), target.colour)
+        body.surface.fuse()
         if lighting and lighting.look.transfer == "tile" and not lighting.look.is_planar and len(body.surface.points):
             lighting.has_own_folds = True
             return Cloth(target, body)

@@ -17,6 +17,8 @@ from scenes.splats.gaussians import Splats
 
 _AROUND = 0.25
 """How far past the paint, as a share of its size, the surface is taken, so that its rim lies outside the paint."""
+_NODES = 9
+"""A decal is stiff, and bridges small bumps."""
 _SURE = 0.08, 0.25
 """How surely the key view must see a point. Gaussians are a fog, whose depth differs a little between views."""
 _OWN = 0.3, 0.7
@@ -41,7 +43,8 @@ class SceneSights:
         self.lifted = lift_masks(splats, shots, mask_of, {place.key for place in places}, run)
         # A large Gaussian may lie mostly elsewhere, and still give the place its colour.
         self.members: torch.Tensor = self.lifted.members | (self.lifted.weights > SEEN)
-        self.surface = Surface(splats, self.members, shots, run)
+        self.surface = Surface(splats, self.members, shots, run, _NODES)
+        self.surface.fuse()
 
     def follow(self, place: Site, _: range) -> Sights:
         return lambda index: self._sight(place, index)

@@ -15,15 +15,17 @@ from multiview.running.stage_keys import stage_key
 from multiview.running.store import Arrays
 from scenes.editing.carrying.body import Body
 from scenes.editing.lifting import SEEN, nearest_seen
+from scenes.splats.camera import Camera
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import lift, render
 
-_MOST_VIEWS = 8
+_MOST_VIEWS = 6
 """The probe is slow, and the first views of a cover show nearly all of a subject."""
 _EXTENT = 340
 """The subject's size in pixels, as the side of a square of its area, at which its material is lifted and drawn."""
-_EDGE = 0.25, 0.6
-"""Lifting and drawing both blur, and thin a small fitting. Between these shares a pixel becomes one."""
+_ROUNDS = 3
+_EDGE = 0.3, 0.7
+"""Drawing blurs. Between these shares a pixel becomes a fitting."""
 
 
 class HeldMaterial:
@@ -52,22 +54,27 @@ class HeldMaterial:
         return max(1, np.sqrt(np.count_nonzero(self._body[index])) / _EXTENT)
 
     def _lifted(self, views: Sequence[int]) -> Arrays:
-        target, summed = self._target, self._splats.means.new_zeros(len(self._splats), 4)
-        assert target.lighting
-        for index in target.run.counting("material", views):
-            mask, shot = self._body[index], self._body.surface.shots[index]
-            if not mask.any():
-                continue
-            box = edit_box(mask, target.subject)
-            source = target.views.working_crop(index, box)
-            inside = resize(mask[box.slices], size_of(source))
-            matte, face = target.lighting.material(index, source, inside)
-            planes = (
-                np.dstack([1 - matte, 0 * matte if face is None else face, np.ones_like(matte)]) * inside[..., None]
-            )
-            camera = shot.camera.shrunk(self._shrink(index))
-            whole = reframe(resize(planes, box.size), box, Box(0, 0, *size_of(mask)))
-            picture = torch.from_numpy(shot.as_pinhole(whole, camera.size))
-            summed[:, :3] += lift(self._splats, camera, picture)
-        values = summed / summed[:, 2:3].clamp(min=1e-6)
+        shown = (self._seen(index) for index in self._target.run.counting("material", views) if self._body[index].any())
+        pictures, values = list(shown), self._splats.means.new_zeros(len(self._splats), 4)
+        # The first round is a weighted mean. Later ones undo its blur.
+        for _ in range(_ROUNDS):
+            summed = torch.zeros_like(values)
+            for camera, picture in pictures:
+                drawn, inside = render(self._splats, camera, values=values), picture[..., 2:]
+                error = picture[..., :2] - inside * drawn.picture[..., :2] / drawn.alpha.clamp(min=0.05)
+                summed[:, :3] += lift(self._splats, camera, torch.cat([error, inside], dim=-1))
+            values[:, :2] = (values[:, :2] + summed[:, :2] / summed[:, 2:3].clamp(min=1e-6)).clamp(0, 1)
         return {"values": values[nearest_seen(self._splats, summed[:, 2] > SEEN / 10)].cpu().numpy()}
+
+    def _seen(self, index: int) -> tuple[Camera, torch.Tensor]:
+        """A view's fittings and face, each times the subject's mask, and that mask."""
+        target, mask, shot = self._target, self._body[index], self._body.surface.shots[index]
+        assert target.lighting
+        box = edit_box(mask, target.subject)
+        source = target.views.working_crop(index, box)
+        inside = resize(mask[box.slices], size_of(source))
+        matte, face = target.lighting.material(index, source, inside)
+        planes = np.dstack([1 - matte, 0 * matte if face is None else face, np.ones_like(matte)]) * inside[..., None]
+        whole = reframe(resize(planes, box.size), box, Box(0, 0, *size_of(mask)))
+        camera = shot.camera.shrunk(self._shrink(index))
+        return camera, self._splats.means.new_tensor(shot.as_pinhole(whole, camera.size))

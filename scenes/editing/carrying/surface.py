@@ -11,7 +11,7 @@ from torch import Tensor
 
 from editors.pixels.filters import blur, fill, ramp, resize, scaled, size_of, unit
 from editors.pixels.filters import depth as inward
-from multiview.pictures.geometry import Box
+from multiview.pictures.geometry import Box, extended
 from multiview.running.run import Run
 from scenes.capture.lens import pixel_centres, stretched, values_at
 from scenes.capture.shots import Shot
@@ -26,9 +26,11 @@ _STEP = 0.1
 """The share of the subject's size from which a change of depth is an edge."""
 _RIM = 0.15
 """The share of the subject's size, inward from its outline, that counts as seen at a slant."""
+_FORWARD = 0.6
+"""In deviations of depth. A trained surface lets some of what is behind it through, and lies before their mean."""
 _SMOOTH_SIDE = 80
+_FUSING_SIDE = 90
 _NODES = 26
-"""How many of the skin's nodes span the subject."""
 _SKIN_VIEWS, _SKIN_SAMPLES = 40, 5000
 """The most views that the skin is taken from, and the points from each."""
 
@@ -45,11 +47,12 @@ class Sighting(NamedTuple):
 
 
 class Surface:
-    def __init__(self, splats: Splats, members: Tensor, shots: Sequence[Shot], run: Run) -> None:
-        self.shots = shots
+    def __init__(self, splats: Splats, members: Tensor, shots: Sequence[Shot], run: Run, nodes: int = _NODES) -> None:
+        """The fewer `nodes` span it, the smoother is its skin."""
+        self.shots, self._nodes = shots, nodes
         down = np.mean([shot.camera.axes[1] for shot in shots], axis=0)
         self.up = -down / max(np.linalg.norm(down), 1e-6)
-        self._shelf = run.store.scratch()
+        self._shelf, self._run = run.store.scratch(), run
         self._maps = lru_cache(24)(lambda index, shelf=self._shelf: shelf.get(index)["maps"])
         self.points, sizes = np.empty((0, 3), np.float32), [1e-9]
         """Points of the surface, the more the more often a part is seen."""
@@ -74,7 +77,22 @@ class Surface:
         showing = self._showing
         samples = [self._samples(index) for index in showing[:: len(showing) // (_SKIN_VIEWS + 1) + 1]]
         points, normals, weights = map(np.concatenate, zip(*samples, strict=True))
-        return Skin(points, normals, weights, self._size / _NODES)
+        return Skin(points, normals, weights, self._size / self._nodes)
+
+    def fuse(self) -> None:
+        """From now on all views see the skin, so that they agree on where each point of a pattern is."""
+        skin = self.skin if self._showing else None
+        for index in self._run.counting("depth", self._showing):
+            maps, camera = self._maps(index).copy(), self.shots[index].camera.within(_SIDE)
+            box = Box.around(maps[..., 0] > 0.3).padded(8).clipped(camera.size)
+            grid = photo_grid(box, scaled(box.size, min(1, _FUSING_SIDE / np.sqrt(np.prod(box.size)))))
+            share, depth, _ = cv2.split(values_at(maps, grid))
+            assert skin
+            moved = camera.project(skin.met(camera.unproject(grid, depth), camera.position))[1] - depth
+            moved = fill(moved.astype(np.float32), ramp(share, 0.3, 0.8))
+            maps[..., 1] += extended(resize(moved, box.size, cv2.INTER_CUBIC), box, Box(0, 0, *camera.size))
+            self._shelf.put(index, {"maps": maps})
+        self._maps.cache_clear()
 
     def _samples(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Points that a view shows, their normals, and how well it shows them."""
@@ -133,13 +151,17 @@ def photo_grid(box: Box, size: tuple[int, int]) -> np.ndarray:
 def _render_maps(splats: Splats, members: Tensor, shot: Shot) -> np.ndarray:
     camera, member = shot.camera.within(_SIDE), members.float()
     depths = (splats.means @ member.new_tensor(camera.axes[2]) - camera.axes[2] @ camera.position).nan_to_num(0, 0, 0)
-    values = torch.stack([member, member * depths, member, member], dim=1)
+    middle = float(depths[members].median())
+    depths -= middle
+    values = torch.stack([member, member * depths, member * depths * depths, member], dim=1)
     picture = render(splats, camera, values=values).picture.cpu().numpy()
     share = np.ascontiguousarray(picture[..., 0])
     known = ramp(share, 0.3, 0.8)
     if not known.any():
         return cv2.merge([share, np.ones_like(share), np.ones_like(share)])
-    depth = _smoothed(fill(picture[..., 1] / np.maximum(share, 1e-6), known), known, camera.focal[0])
+    mean, square = (picture[..., channel] / np.maximum(share, 1e-6) for channel in (1, 2))
+    front = np.maximum(middle + mean - _FORWARD * np.sqrt(np.maximum(square - mean * mean, 0)), (middle + mean) / 2)
+    depth = _smoothed(fill(front, known), known, camera.focal[0])
     slope = np.hypot(*np.gradient(blur(depth, 1.5))) * np.float32(camera.focal[0]) / depth
     # A slant stretches a pattern, which is worse than the blur of an enlargement.
     detail = np.sqrt(np.float32(shot.camera.focal[0]) / depth / (1 + slope * slope))

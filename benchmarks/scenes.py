@@ -190,7 +190,7 @@ def dog_marker(options: argparse.Namespace) -> Iterator[Row]:
         camera = open_capture(scene, Run(Settings(), MediaFiles(), store=Store(Path(cache)))).shots[0].camera
     inward = depth(render(read_splats(scene).splats(), camera).alpha[..., 0].numpy() > 0.9)
     y, x = np.unravel_index(inward.argmax(), inward.shape)
-    marked = MarkedScene([scene], camera, (int(x), int(y)), inward.max(), options.trained / "dog-marker")
+    marked = MarkedScene([scene], camera, (int(x), int(y)), 0.6 * inward.max(), options.trained / "dog-marker")
     yield "plush dog: share of views in which a marker reads", marked.reads_in(marked.around()), "0.9"
 
 

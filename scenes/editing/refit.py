@@ -28,7 +28,7 @@ _FINEST = 0.9
 _FEWEST_VIEWS, _COLOUR_VIEWS = 5, 16
 """From which the colours are solved."""
 _ROUNDS = 2
-_TOUCHED, _PLAINLY_EDITED = 0.05, 0.3
+_TOUCHED, _PLAINLY_EDITED = 0.05, 0.45
 """Shares of the pixels that a Gaussian colours."""
 
 

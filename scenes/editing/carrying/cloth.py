@@ -15,7 +15,7 @@ from multiview.pictures.layers import Layer, ViewEdit
 from multiview.pictures.matting import edit_box
 from scenes.editing.carrying.body import Body
 from scenes.editing.carrying.surface import photo_grid
-from scenes.editing.carrying.unfolding import Unfolded, Unfolding
+from scenes.editing.carrying.unfolding import Chart, Unfolding
 
 _GRID_POINTS = 16_000
 """A chart is smooth, so it is read on a grid of at most this many points."""
@@ -29,7 +29,7 @@ class Cloth:
         self._target, self._body, self._skin = target, body, body.surface.skin
         self._angle, self._repeat = target.lighting.look.angle, np.array(size_of(target.lighting.tile.linear))
         self._key = target.anchor if body[target.anchor].any() else max(range(len(body)), key=lambda i: body[i].sum())
-        self._chart: Unfolded | None = None
+        self._chart: Chart | None = None
         """In repeats of the tile."""
 
     def plan(self) -> Sequence[int]:
@@ -61,7 +61,7 @@ class Cloth:
         to_repeats = scale * np.array([[cos, -sin], [sin, cos]]) / self._repeat[:, None]
         closed = unfolding.closed(np.linalg.inv(to_repeats))
         places = (closed.places - closed.places[start]) @ to_repeats.T + laid[start] / self._repeat
-        self._chart = Unfolded(places, to_repeats @ closed.slopes)
+        self._chart = Chart(places, to_repeats @ closed.slopes)
 
     def carry(self, index: int) -> ViewEdit:
         mask = self.mask(index)
@@ -72,7 +72,7 @@ class Cloth:
         chart = np.dstack([self._read(index, box, self._chart), np.zeros(region.shape, np.float32)])
         return ViewEdit(Layer(box, chart, region.astype(np.float32)), mask)
 
-    def _read(self, index: int, box: Box, chart: Unfolded) -> np.ndarray:
+    def _read(self, index: int, box: Box, chart: Chart) -> np.ndarray:
         """Each pixel's place within one repeat. Places are blended as phases, which know nothing of a closed seam."""
         grid = scaled(box.size, min(1, math.sqrt(_GRID_POINTS / math.prod(box.size))))
         surface = self._body.surface

@@ -144,7 +144,7 @@ def test_retraining_resumes_although_sums_vary_as_they_do_on_a_gpu(edit, tmp_pat
         return summed * (1 + 1e-6 * torch.from_numpy(generator.standard_normal(summed.shape, np.float32)))
 
     generator = np.random.default_rng(0)
-    for module in ("lifting", "refit"):
+    for module in ("lifting", "colours"):
         monkeypatch.setattr(f"scenes.editing.{module}.lift", unordered_lift)
     monkeypatch.setenv("VISCTRL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("scenes.plugin.training._LEAST_BETWEEN_SAVES", 4)

@@ -199,3 +199,14 @@ def test_paint_options_are_flags_of_the_plugin():
 def test_other_ns_commands_do_not_pay_for_the_editors():
     code = "import sys, scenes.plugin.method; sys.exit(any(m in sys.modules for m in ('diffusers', 'transformers')))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_colour_ends_the_run_with_the_gaussians_that_it_had(written, capture, tmp_path):
+    config = method_config()
+    config.pipeline.datamanager = VisCtrlDataManagerConfig(colour="yellow", mask=capture / "masks")
+    config.load_dir = written.parent / "nerfstudio_models"
+    run = run_in_process(config, capture, tmp_path, 5000)
+    before, after = read_run(written).splats, read_run(run).splats
+    assert torch.equal(before.means.sort(dim=0).values, after.means.sort(dim=0).values)
+    assert blue_share(written, tmp_path) > 0.9 and blue_share(run, tmp_path) < 0.02
+    assert int(next(run.rglob("*.ckpt")).stem[-9:]) < 100

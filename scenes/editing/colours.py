@@ -22,7 +22,7 @@ from scenes.splats.gaussians import Splats
 from scenes.splats.render import lift, render
 
 _PIXELS_A_PATCH = 150
-"""Of all views' together, for each view: enough to fit a line to, and too few to span two materials."""
+"""In one view: enough to fit a line to, and too few to span two materials."""
 _NEAREST_PATCHES = 4
 _WHOLE_SIDE = 320
 _FLAT = 0.01
@@ -82,14 +82,18 @@ def repainted(subject: Splats, shown: Shown, views: int, amount: Tensor, shine: 
     ratio = new_level / level.clamp(min=0.02)
     slope = (product - level * new_level + _FLAT**2 * ratio) / ((square - level * level).clamp(min=0) + _FLAT**2)
     slope = slope.clamp(0, 2) * colour / new_level.clamp(min=0.02) * keeps_grain
-    broad = patches.mean(subject.features_rest.flatten(1) * weight).view_as(subject.features_rest)
-    grain = (subject.features_rest - broad).mean(dim=2, keepdim=True)
-    rest = _relit(broad, old, colour, shine) + slope[:, None] * grain
-    colours = colour + slope * (subject.colours - old).mean(dim=1, keepdim=True)
+    broad = patches.mean(subject.features_rest.flatten(1) * weight).unflatten(1, (subject.features_rest.shape[1], 3))
+    # Degree 0 and the higher harmonics alike: the patch's, and what each Gaussian adds to that in brightness.
+    slope = patches.spread(slope)
+    colours = patches.spread(colour) + slope * (subject.colours - patches.spread(old)).mean(dim=1, keepdim=True)
+    grain = subject.features_rest.mean(dim=2) - patches.spread(broad.mean(dim=2))
+    rest = patches.spread(_relit(broad, old, colour, shine).flatten(1)).view_as(subject.features_rest)
     return replace(
         subject,
         features_dc=torch.lerp(subject.features_dc, (colours - 0.5) / C0, amount[:, None]),
-        features_rest=torch.lerp(subject.features_rest, rest, amount[:, None, None]),
+        features_rest=rest.addcmul_(slope[:, None], grain[..., None]).lerp_(
+            subject.features_rest, 1 - amount[:, None, None]
+        ),
     )
 
 
@@ -105,8 +109,11 @@ def _relit(harmonics: Tensor, old: Tensor, new: Tensor, shine: float) -> Tensor:
 
 
 def fitted(live: Splats, before: Splats, frozen: Splats, guides: Sequence[Overlay], rounds: int) -> Splats:
-    """Each round moves the colours by the mean error under them. Without the subject as it was `before`, only the
-    edit's own pixels count, so that a Gaussian on its edge takes all of the new colour."""
+    """Each round moves the colours by the mean error under them.
+
+    Beside the edit, the subject should look as it did `before`. If that is empty, only the edit's own pixels count,
+    and a Gaussian on its edge takes all of the new colour.
+    """
     wanted = []
     for guide in guides:
         paint, cover = (live.means.new_tensor(guide.levels) / 255).split([3, 1], dim=-1)
@@ -145,6 +152,10 @@ class _Patches:
         self._shares = sparse.csr_array((shares.ravel(), patches.ravel(), starts), (len(places), len(centres)))
 
     def mean(self, weighted: Tensor) -> Tensor:
-        """Around each Gaussian, of values that are already multiplied by the weights."""
+        """For each patch, of values that are already multiplied by the weights."""
         means = (self._shares.T @ weighted.cpu().numpy()) / np.maximum(self._shares.T @ self._weights, 1e-12)
-        return torch.from_numpy(self._shares @ means).to(self._device)
+        return torch.from_numpy(means).to(self._device)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """The patches' values at each Gaussian."""
+        return torch.from_numpy(self._shares @ values.cpu().numpy()).to(self._device)

@@ -1,4 +1,4 @@
-"""Making the subject's Gaussians show its edited views: finer ones, their colours, then their shapes."""
+"""Making the subject's Gaussians show its edited views: their colours and, for a pattern, finer ones and training."""
 
 import math
 from collections.abc import Sequence
@@ -73,7 +73,7 @@ def refit(
 
 
 def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, downscale: float | None) -> Refit:
-    """Everything before training: the subject's Gaussians are split until they can hold its pattern, and recoloured."""
+    """Everything before training: the subject's Gaussians are recoloured, and split until they can hold any pattern."""
     members = torch.stack([each.members for each in edits.subjects]).any(dim=0)
     centre = splats.means[members].nanmedian(dim=0).values.cpu().numpy()
     needed = edits.keys if edits.are_plain else range(len(capture))
@@ -86,7 +86,8 @@ def prepare(capture: Capture, splats: Splats, edits: EditedViews, run: Run, down
         return Refit(torch.zeros_like(members), splats[:0], {})
     device = splats.means.device
     looks = [(each.key, each.subject.strength, each.subject.grow, each.is_plain) for each in edits.subjects]
-    shelf = run.store.shelf("bake", capture.fingerprint, edits.fingerprint, edits.keys, looks, downscale)
+    inputs = capture.fingerprint, edits.fingerprint, edits.keys, members.cpu().numpy(), looks, downscale
+    shelf = run.store.shelf("bake", *inputs)
 
     def make() -> Arrays:
         replaced, live = _start(capture, splats, edits, members, centre, {index: overlays[index] for index in keys})

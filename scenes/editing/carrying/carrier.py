@@ -1,4 +1,4 @@
-"""The correspondence of a scene: views meet on the surface that its Gaussians form."""
+"""The carriers of a scene, and its correspondence: views meet on the surface that its Gaussians form."""
 
 import math
 from collections.abc import Sequence

@@ -81,13 +81,14 @@ class Surface:
 
     def fuse(self) -> None:
         """From now on all views see the skin, so that they agree on where each point of a pattern is."""
-        skin = self.skin if self._showing else None
+        if not self._showing:
+            return
+        skin = self.skin
         for index in self._run.counting("depth", self._showing):
             maps, camera = self._maps(index).copy(), self.shots[index].camera.within(_SIDE)
             box = Box.around(maps[..., 0] > 0.3).padded(8).clipped(camera.size)
             grid = photo_grid(box, scaled(box.size, min(1, _FUSING_SIDE / np.sqrt(np.prod(box.size)))))
             share, depth, _ = cv2.split(values_at(maps, grid))
-            assert skin
             moved = camera.project(skin.met(camera.unproject(grid, depth), camera.position))[1] - depth
             moved = fill(moved.astype(np.float32), ramp(share, 0.3, 0.8))
             maps[..., 1] += extended(resize(moved, box.size, cv2.INTER_CUBIC), box, Box(0, 0, *camera.size))

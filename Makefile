@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: install test test-lowest lint demo demo-scene reproduce bench docs lock
@@ -7,7 +8,7 @@ install: .venv/installed
 
 .venv/bin/uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv==0.14.0
+	$(BIN)/pip install --quiet uv==0.14.1
 
 # The lock lists every package, so nothing is resolved here. Without bytecode, each ns-* command starts in 30 s.
 .venv/installed: requirements.lock pyproject.toml | .venv/bin/uv
@@ -40,7 +41,7 @@ test: lint .venv/parser
 	$(BIN)/uv pip install --python $(BIN)/python --quiet --no-config --no-deps --target $(@D) -r $<
 	touch $@
 
-# Quick tests that between them call every library whose lowest version differs from the lock's. For Python 3.11.
+# Quick tests that between them call every library whose lowest version differs from the lock's.
 QUICK := tests/multiview/test_settings.py tests/visctrl/test_dependencies.py \
 	tests/visctrl/test_api.py::test_a_photo_is_edited_and_reported tests/visctrl/evaluation \
 	tests/scenes/media/test_pictures.py tests/scenes/splats/test_files.py \
@@ -70,11 +71,11 @@ bench: install .venv/parser
 docs: install
 	$(BIN)/python docs/settings_page.py
 
-FOR_CI := $(BIN)/uv pip compile --no-config --python-version 3.11 --python-platform x86_64-manylinux_2_36 --no-header --no-annotate
+FOR_CI := $(BIN)/uv pip compile --no-config --python-version $(VERSION) --python-platform x86_64-manylinux_2_36 --no-header --no-annotate
 
 lock: | .venv/bin/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group demo --universal \
-		--python-version 3.11 --no-header --no-annotate -o requirements.lock
+		--python-version $(VERSION) --no-header --no-annotate -o requirements.lock
 	$(FOR_CI) requirements.lock --no-deps > .venv/newest.txt
 	cp .venv/newest.txt .venv/lowest.txt
 	$(BIN)/python -m tests.lower_bounds | $(FOR_CI) - --no-emit-package opencv-python -o .venv/lowest.txt > /dev/null

@@ -1,7 +1,7 @@
 """The networks that a run needs. Each is imported and loaded when first asked for, and kept for later runs."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from editors.networks.models import Network
 from multiview.running.run import Run
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from multiview.finders.follower import Tracker
     from multiview.finders.sam import Segmenter
     from multiview.finders.words import Detector
-
-N = TypeVar("N", bound=Network)
 
 
 def dino(run: Run, name: str | None = None) -> "Dino":
@@ -61,6 +59,6 @@ def instructed(run: Run) -> "Instructed":
         return get(run, Instructed, run.settings.model, run.settings.klein.offload)
 
 
-def get(run: Run, kind: type[N], name: str, *options: Hashable) -> N:
+def get[N: Network](run: Run, kind: type[N], name: str, *options: Hashable) -> N:
     """Any network, on the run's device."""
     return run.models.get(kind, name, run.compute, *options, listener=run.listener)

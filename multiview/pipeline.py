@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -31,7 +30,6 @@ from multiview.surfaces.agreeing import Agree, Agreed
 
 __all__ = ["check", "edit_subject", "edit_views", "prepare", "preview", "view_of"]
 
-C = TypeVar("C", bound=Carrier)
 FlatCarrier = MotionCarrier | EveryView | OneColour
 """Those of photos and clips."""
 
@@ -55,7 +53,7 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     return (_carry(edited, views, index, run) for index in range(len(views)))
 
 
-def edit_subject(
+def edit_subject[C: Carrier](
     views: Views,
     subject: Subject,
     run: Run,
@@ -75,7 +73,7 @@ def edit_subject(
     return _edited(prepared, target, carrier, make_carrier, agree)
 
 
-def view_of(edited: "Edited[C] | Stuck", number: int, views: Views, index: int, run: Run) -> ViewEdit:
+def view_of[C: Carrier](edited: "Edited[C] | Stuck", number: int, views: Views, index: int, run: Run) -> ViewEdit:
     """The edit of the job's subject with this number. Its passes are saved, if the run wants them."""
     if not run.passes:
         return edited.view(index)
@@ -116,7 +114,7 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Edited(Generic[C]):
+class Edited[C: Carrier]:
     """A subject whose key views are done."""
 
     prepared: Prepared
@@ -166,7 +164,7 @@ def _first_sight(views: Views, subject: Subject, selected: dict[int, Mask], run:
     return index, masks[index]
 
 
-def _edited(
+def _edited[C: Carrier](
     prepared: Prepared, target: Target, carrier: C, relating: Callable[[Target], Carrier], agree: Agree | None = None
 ) -> Edited[C]:
     """`relating` makes a carrier that knows where each point of the subject is in every view."""

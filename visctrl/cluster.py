@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from editors.errors import VisCtrlError
@@ -15,8 +15,6 @@ from editors.extras import require_extra
 from multiview.running.run import Spread
 from visctrl import temporarily
 from visctrl.jobs.faults import in_one_line
-
-T = TypeVar("T")
 
 RETRIES = 3
 """How often a task is started again after its worker died."""
@@ -38,7 +36,7 @@ class Workers:
         # Without max_calls=0, Ray would end a GPU worker after every task.
         self._attempt = ray.remote(num_cpus=share, num_gpus=int(gpus > 0), max_calls=0, max_retries=RETRIES)(_attempt)
 
-    def outcomes(self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T | VisCtrlError]]:
+    def outcomes[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T | VisCtrlError]]:
         """Each task's number and its result or fault, as they finish."""
         import ray
 
@@ -58,7 +56,7 @@ class Workers:
             for unfinished in running:
                 ray.cancel(unfinished)
 
-    def spread(self, tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
+    def spread[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
         """The results in any order. The first fault stops the rest."""
         for _, outcome in self.outcomes(tasks):
             if isinstance(outcome, VisCtrlError):
@@ -72,7 +70,7 @@ class Workers:
             raise VisCtrlError("These frames can't be sent to workers. Give the clip as a file or a folder.") from error
 
 
-def _attempt(task: Callable[[], T], folder: Path, environment: dict[str, str]) -> T | VisCtrlError:
+def _attempt[T](task: Callable[[], T], folder: Path, environment: dict[str, str]) -> T | VisCtrlError:
     if not folder.is_dir():
         return VisCtrlError(f"The worker on {socket.gethostname()} has no {folder}. Run from a folder that all share.")
     os.chdir(folder)
@@ -89,7 +87,7 @@ def _outcome(finished: Any) -> Any:
 
     try:
         return ray.get(finished)
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError, ray.exceptions.NodeDiedError):
+    except ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError, ray.exceptions.NodeDiedError:
         return VisCtrlError(f"A worker died {RETRIES + 1} times on the same task. Give the workers more memory.")
     except ray.exceptions.RayTaskError as error:
         # A fault in one job must not cost the others their results.

@@ -96,7 +96,7 @@ class Instructed(Network):
     ) -> tuple[Picture, int]:
         """The first picture's edit, and how often the transformer ran for it."""
         images = [Image.fromarray((each * 255).round().astype(np.uint8)) for each in pictures]
-        calls = []
+        calls: list[None] = []
         with self.pipeline.transformer.register_forward_pre_hook(lambda *_: calls.append(None)):
             try:
                 (picture,) = self.pipeline(

@@ -2,9 +2,7 @@
 
 import threading
 import time
-from typing import Any, TypeVar
-
-Module = TypeVar("Module", bound=Any)
+from typing import Any
 
 
 class _Clock(threading.local):
@@ -20,7 +18,7 @@ def network_seconds() -> float:
     return _clock.seconds
 
 
-def clocked(module: Module) -> Module:
+def clocked[Module: Any](module: Module) -> Module:
     """Count a torch module's calls. Modules that call each other must not both be counted."""
     module.register_forward_pre_hook(_begin)
     module.register_forward_hook(_end)

@@ -30,7 +30,7 @@ def has_nvidia_card() -> bool:
         return False
     try:
         listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=_NVIDIA_SMI_SECONDS).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     # After a driver's update it lists nothing until the machine restarts.
     return listing.startswith(b"GPU ") or b"version mismatch" in listing

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Self
 
 from editors.networks.fetching.loading import naming_failures, quiet_libraries
 from editors.networks.fetching.weights import Source, stamp
@@ -52,12 +52,9 @@ class Network:
 
 Key = tuple[Any, ...]
 """A network's class, and then all that decides what is loaded."""
-N = TypeVar("N", bound=Network)
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
-def holding(method: Callable[Concatenate[N, P], R]) -> Callable[Concatenate[N, P], R]:
+def holding[N: Network, **P, R](method: Callable[Concatenate[N, P], R]) -> Callable[Concatenate[N, P], R]:
     """A network's method that runs with the network held."""
 
     @wraps(method)
@@ -76,7 +73,7 @@ class Models:
         """The least recently used first."""
         self._listing = threading.Lock()
 
-    def get(
+    def get[N: Network](
         self, kind: type[N], name: str, compute: "Compute", *options: Hashable, listener: "Listener | None" = None
     ) -> N:
         """The network of this hub id, file or folder. `listener` hears of its download, if there is one."""
@@ -103,7 +100,9 @@ class Models:
                 self._loaded[key] = self._loaded.pop(key)
             return self._loaded.get(key)
 
-    def _load(self, key: Key, kind: type[N], path: Path, compute: "Compute", options: tuple[Hashable, ...]) -> N:
+    def _load[N: Network](
+        self, key: Key, kind: type[N], path: Path, compute: "Compute", options: tuple[Hashable, ...]
+    ) -> N:
         # Room is made first: two diffusion models may not fit at once.
         self._drop(lambda keys: [each for each in reversed(keys) if each[0] is kind][kind.kept - 1 :])
         with quiet_libraries() if kind.source.layout else nullcontext():

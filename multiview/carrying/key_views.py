@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -18,10 +17,8 @@ from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.layers import Layer, Start, ViewEdit
 from multiview.pictures.matting import edit_box
 
-C = TypeVar("C", bound=Correspondence)
 
-
-class KeyViewCarrier(Generic[C]):
+class KeyViewCarrier[C: Correspondence]:
     def __init__(self, target: Target, correspondence: C) -> None:
         self._target, self.correspondence, self._span = target, correspondence, correspondence.relief_span
         self._edits, coats = target.run.store.scratch(), target.run.store.scratch()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from multiview.settings.in_memory import Place
 if TYPE_CHECKING:
     from editors.networks.devices import Compute
 
-T = TypeVar("T")
 Spread = Callable[[Sequence[Callable[[], int]]], Iterable[int]]
 """Calls picklable tasks elsewhere, and gives their results in any order."""
 
@@ -117,7 +116,7 @@ class Run:
             if self._stages:
                 self.seconds[self._stages[-1]] -= spent
 
-    def counting(self, stage: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+    def counting[T](self, stage: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
         """The items, reporting progress as each is finished with."""
         if total is None:
             assert isinstance(items, Sized)

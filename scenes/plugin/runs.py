@@ -47,9 +47,9 @@ def read_run(path: Path) -> TrainedRun:
         raise VisCtrlError(
             f"{checkpoint} holds more than plain data and could run code. Give its exported PLY."
         ) from None
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise VisCtrlError(f"{checkpoint} holds no Gaussians. Give a splatfacto run or a splat file.") from None
-    except (OSError, RuntimeError, EOFError, zipfile.BadZipFile):
+    except OSError, RuntimeError, EOFError, zipfile.BadZipFile:
         raise VisCtrlError(f"{checkpoint} is missing, cut short or damaged. Copy the run again.") from None
     check_count(checkpoint, len(splats))
     return TrainedRun(splats, read_space(checkpoint.parent.parent))
@@ -62,7 +62,7 @@ def read_space(folder: Path) -> Similarity | None:
     try:
         content = json.loads(path.read_bytes())
         return Similarity.from_matrix(content["transform"], content["scale"])
-    except (ValueError, KeyError, TypeError, IndexError):
+    except ValueError, KeyError, TypeError, IndexError:
         raise VisCtrlError(f"{path} is damaged. Copy the run again, or remove that file.") from None
 
 

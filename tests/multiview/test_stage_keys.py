@@ -60,7 +60,7 @@ def variations(model):
 def is_allowed(model, name, value):
     try:
         type(model)(**model.model_dump() | {name: value})
-    except (ValidationError, VisCtrlError):
+    except ValidationError, VisCtrlError:
         return False
     return True
 

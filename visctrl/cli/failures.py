@@ -1,6 +1,5 @@
 """How a program ends: an exit status and, on a failure, one line that names the cause and the fix."""
 
-import gc
 import os
 import signal
 import sys
@@ -30,7 +29,4 @@ def run_as_program(work: Callable[[], object]) -> NoReturn:
     quieten_libraries()
     # A job that is told to end removes its temporary files, as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = exit_status(work)
-    # Python would spend over a second, on its way out, looking for garbage among torch's and transformers' objects.
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(exit_status(work))

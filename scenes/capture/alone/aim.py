@@ -52,6 +52,6 @@ def _numbers(flag: str, value: Any, count: int) -> Any:
         return None
     try:
         return tuple(np.asarray_chkfinite(value, float).reshape(count).tolist())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         wanted = "three finite numbers, X Y Z" if count == 3 else "one finite number"
         raise VisCtrlError(f"{flag} can't be {value!r}. Give {wanted}.") from None

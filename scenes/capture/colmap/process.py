@@ -56,7 +56,7 @@ class Colmap:
                     process.stdin.write(pickle.dumps(request))
                     process.stdin.flush()
                 request, answer = None, pickle.load(process.stdout)
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 raise ColmapError(f"COLMAP stopped with status {process.wait()}, perhaps for lack of memory.") from None
             if answer[0] != "step":
                 return answer

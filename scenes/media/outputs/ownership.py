@@ -102,7 +102,7 @@ def _format_1_scene(folder: Path) -> set[Path]:
         names = {f"dataset/{name}" for name in pictures if re.match("(images|masks|valid)/", name)}
         files = {folder / name for name in (*_FORMAT_1_SCENE, "original.ply", *names)}
         dates = {file: file.stat().st_mtime for file in files if file.is_file()}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         return set()
     finished = dates[folder / "before_after.mp4"] + _CLOCK_STEP_SECONDS
     return {file for file, date in dates.items() if date <= finished}

@@ -6,11 +6,8 @@ import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from scenes.media.sequences import files_of, is_pattern, name_of
-
-T = TypeVar("T")
 
 
 def real(path: Path) -> Path:
@@ -27,7 +24,7 @@ def files_behind(path: Path) -> Iterator[Path]:
         yield from filter(Path.is_symlink, chain(path.glob("*"), path.glob("*/*")))
 
 
-class Places(Generic[T]):
+class Places[T]:
     """Paths with a label each, to be asked which of them another path is, holds or lies in."""
 
     def __init__(self, labelled: Iterable[tuple[Path, T]] = ()) -> None:

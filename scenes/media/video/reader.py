@@ -131,7 +131,7 @@ def _numbered_frames(
                 try:
                     container.seek(int(ticks[key]), stream=stream)
                     first = next(frame for frame in frames if frame.key_frame and frame.pts in ticks)
-                except (av.FFmpegError, StopIteration):
+                except av.FFmpegError, StopIteration:
                     continue
                 number, frames = int(np.searchsorted(ticks, first.pts or 0)), chain([first], frames)
                 if number > wanted:

@@ -134,7 +134,7 @@ def hash_of(flags: Mapping[str, Any]) -> str | None:
     try:
         settings = _Settings(**_merged(_preset(preset), {**flags, "preset": preset}))
         return _digest((settings, _subjects(settings)))
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError, yaml.YAMLError):
+    except OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError, yaml.YAMLError:
         return None
 
 

@@ -17,9 +17,10 @@ def check_count(path: Path, count: int) -> None:
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Inside, these exceptions mean that the file is damaged. So do the OSErrors of decoders, which have no number."""
+    faults = OSError, *damage
     try:
         yield
-    except (OSError, *damage) as error:
+    except faults as error:
         if isinstance(error, OSError) and error.errno:
             raise VisCtrlError(f"Can't read {path}: {error.strerror}. Check the path.") from None
         raise VisCtrlError(f"{path} is cut short or damaged. Export or copy it again.") from None

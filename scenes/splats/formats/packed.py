@@ -43,12 +43,12 @@ def read_compressed_ply(path: Path) -> Splats:
 def write_spz(path: Path, splats: Splats) -> None:
     import gsply
 
-    means, *others = _for_gsply(splats)
+    means, scales, quats, opacities, colours, rest = _for_gsply(splats)
     reaches = np.quantile(np.abs(means).max(axis=1), [1, 0.999])
     for_all, for_most = (_PLACE_BITS - math.frexp(reach)[1] for reach in reaches)
     # A few strays far away are pulled in, rather than costing all others their precision.
     bits = np.clip(max(for_all, min(for_most, _USUAL_FRACTION_BITS)), 1, _MOST_FRACTION_BITS)
-    data = gsply.GSData.from_arrays(means, *others, format="ply")
+    data = gsply.GSData.from_arrays(means, scales, quats, opacities, colours, rest, format="ply")
     gsply.write_spz(path, data, version=_SPZ_VERSION, fractional_bits=int(bits))
 
 

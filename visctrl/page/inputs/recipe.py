@@ -27,7 +27,7 @@ _LACKING = {
     "words": "There are no words. Describe what the result should show.",
     "decal": "There is no decal. Add a picture to put on the surface.",
 }
-DIAL_NAMES = {name: "size" if name == "patch.scale" else name for name in DIALS}
+DIAL_NAMES: dict[str, str] = {name: "size" if name == "patch.scale" else name for name in DIALS}
 
 
 class Recipe:
@@ -108,7 +108,7 @@ class Recipe:
     def _given(self) -> dict[str, Any]:
         """All but what is marked."""
         draft = self.draft
-        look = {
+        look: dict[str, Any] = {
             "reference": [reference.path for reference in self.references],
             "colour": draft.look == "colour" and draft.colour.strip(),
             "edit_prompt": self.takes_words and draft.edit_prompt.strip(),

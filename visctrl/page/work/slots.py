@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from visctrl.page.work.tasks import Queue, Task
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Outcome(Generic[T]):
+class Outcome[T]:
     """A task at one moment. It may end at the next, and an answer must not mix the two."""
 
     value: T | None = None
@@ -19,7 +16,7 @@ class Outcome(Generic[T]):
     progress: str = ""
 
 
-class Slot(Generic[T]):
+class Slot[T]:
     def __init__(self) -> None:
         self.key: object = None
         self._task: Task[T] | None = None

@@ -153,7 +153,8 @@ class Tabs:
 
     def answer(self, name: str, draft: Draft, reference: int) -> Answer:
         for other, tab in list(self._tabs.items()):
-            if time.monotonic() - tab.asked > _FORGOTTEN_AFTER and self._tabs.pop(other, None):
+            if time.monotonic() - tab.asked > _FORGOTTEN_AFTER:
+                self._tabs.pop(other, None)
                 tab.drop_source()
         tab = self._tabs.setdefault(name, Tab(self._bench))
         with tab.lock:

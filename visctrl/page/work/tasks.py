@@ -3,15 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from multiview.running.pace import Pace
 from multiview.running.run import Progress
 from visctrl.page.showing.wording import fault_of
-
-T = TypeVar("T")
 
 _turns = threading.Condition()
 
@@ -20,7 +17,7 @@ class Cancelled(BaseException):
     """Like KeyboardInterrupt, it is no `Exception`, so that nothing on the way takes it for a failure."""
 
 
-class Task(threading.Thread, Progress, Generic[T]):
+class Task[T](threading.Thread, Progress):
     """It starts as it is made, and ends with a `value`, with a `fault`, or cancelled with neither."""
 
     def __init__(self, work: Callable[["Task[T]"], T]) -> None:

@@ -33,7 +33,7 @@ def test_a_click_adds_its_part_both_ways_and_the_page_is_shown_the_same():
     settings = Settings(**values)
     shown = mask_in(SequenceViews(frames), settings, 1, Run(settings, MediaFiles()))
     masks = tracked(frames, **values)
-    assert min(map(overlap, masks, np.logical_or(bodies, balls))) > 0.92
+    assert min(map(overlap, masks, np.logical_or(bodies, balls), strict=True)) > 0.92
     assert np.array_equal(shown, masks[1])
 
 
@@ -42,7 +42,7 @@ def test_an_exclude_on_its_own_takes_its_part_away_up_to_a_mask_that_replaces(tm
     folder = write_masks(tmp_path / "masks", both := np.logical_or(bodies, balls))
     corrections = [{"at": 1, "exclude": (207, 120)}, {"at": 3, "mask": folder / "00003.png"}]
     masks = tracked(frames, mask=folder, corrections=corrections)
-    assert min(map(overlap, masks[:3], bodies)) > 0.97
+    assert min(map(overlap, masks[:3], bodies[:3], strict=True)) > 0.97
     assert np.array_equal(masks[3], both[3])
 
 
@@ -89,7 +89,7 @@ def test_a_flag_that_passes_in_front_is_left_out_and_a_badge_that_appears_is_not
         if x:
             frame[110:128, x : x + 10] = (210, 30, 50)
     passers = Passers([(clip.frames[0], clip.masks[0])])
-    *_, last = map(passers.without, clip.frames[1:], clip.masks[1:])
+    *_, last = map(passers.without, clip.frames[1:], clip.masks[1:], strict=True)
     assert last[119, places[-1] + 5] != passes
     assert overlap(last, clip.masks[-1]) > 0.97
 

@@ -97,7 +97,7 @@ def test_the_subject_is_followed_both_ways_past_occluders_and_across_segments(da
     monkeypatch.setattr(tracking, "SEGMENT", 4)
     frames, truths = real(data, "libby", range(14))
     masks = tracked(frames, at=8, box=Box.around(truths[8]))
-    assert min(map(overlap, masks, truths)) > 0.8
+    assert min(map(overlap, masks, truths, strict=True)) > 0.8
 
 
 def test_a_part_that_the_tracker_notices_late_is_followed_back(tmp_path, monkeypatch):
@@ -125,18 +125,18 @@ def test_after_a_cut_the_subject_is_left_alone_or_found_again(data):
     box = json.loads((data / "cases.json").read_text())["camel"]["box"]
     masks = tracked(camel[:2] + cows + camel[2:], box=box)
     assert not masks[2].any() and not masks[3].any()
-    assert min(map(overlap, masks[:2] + masks[4:], truths)) > 0.8
+    assert min(map(overlap, masks[:2] + masks[4:], truths, strict=True)) > 0.8
 
 
 def test_a_correction_holds_from_its_frame_on(tmp_path):
     clip = render(5)
     write_png(tmp_path / "gone.png", np.zeros_like(clip.masks[0]))
     masks = tracked(clip.frames, box=Box.around(clip.masks[0]), corrections=[{"at": 3, "mask": tmp_path / "gone.png"}])
-    assert min(map(overlap, masks[:3], clip.masks)) > 0.9
+    assert min(map(overlap, masks[:3], clip.masks[:3], strict=True)) > 0.9
     assert not masks[3].any() and not masks[4].any()
 
 
 def test_fast_motion_is_no_cut(data):
     for name in ("libby", "horse"):
         thumbnails = [thumbnail(frame) for frame in open_clip(data / "clips" / f"{name}.mp4")]
-        assert not any(map(is_cut, thumbnails, thumbnails[1:]))
+        assert not any(map(is_cut, thumbnails[:-1], thumbnails[1:], strict=True))

@@ -24,7 +24,7 @@ def test_a_calm_subject_is_looked_for_in_every_third_frame():
     clip = render(11)
     masks, asked = followed(list(clip.frames), clip.masks)
     assert asked == [1, 4, 7, 10]
-    assert min(map(overlap, masks, clip.masks)) > 0.97
+    assert min(map(overlap, masks, clip.masks, strict=True)) > 0.97
 
 
 def test_a_change_that_flow_does_not_explain_is_found_in_its_own_frame():
@@ -32,7 +32,7 @@ def test_a_change_that_flow_does_not_explain_is_found_in_its_own_frame():
     truths = [mask & ((np.arange(480) < 110) | (index >= 6)) for index, mask in enumerate(clip.masks)]
     masks, asked = followed(list(clip.frames), truths)
     assert {5, 6} <= set(asked) and len(asked) == len(set(asked))
-    assert min(map(overlap, masks, truths)) > 0.97
+    assert min(map(overlap, masks, truths, strict=True)) > 0.97
 
 
 def test_views_that_are_far_apart_are_all_looked_at():

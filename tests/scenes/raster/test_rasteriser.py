@@ -102,7 +102,7 @@ def test_results_do_not_depend_on_the_thread_count():
         picture = render(copy, camera).picture
         picture.square().sum().backward()
         results.append((picture, copy.means.grad))
-    assert all(map(torch.equal, *results))
+    assert all(map(torch.equal, *results, strict=True))
 
 
 @pytest.mark.parametrize("name", ["means", "scales", "quats", "opacities", "features_dc"])

@@ -22,7 +22,7 @@ def write(path, rows, **options):
 
 
 def assert_same(first, second):
-    assert all(map(torch.equal, vars(first).values(), vars(second).values()))
+    assert all(map(torch.equal, vars(first).values(), vars(second).values(), strict=True))
 
 
 @pytest.mark.parametrize("degree", range(5))

@@ -2,47 +2,40 @@
 
 import hashlib
 import io
-import math
 import os
-import re
 import shutil
 import tempfile
 import uuid
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Buffer, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 
 from editors.errors import VisCtrlError
 from multiview.running.provenance import files_under, product_key
+from multiview.running.room import SCRATCH, SPARE, Overflow, Room
 from multiview.settings.in_memory import InMemory
 
 Arrays = dict[str, np.ndarray]
 
-DEFAULT_GIGABYTES = 10
-_BYTES = {"b": 1, "": 10**9} | {
-    letter + ending: base**power
-    for power, letter in enumerate("kmgt", 1)
-    for ending, base in (("", 1000), ("b", 1000), ("i", 1024), ("ib", 1024))
-}
-"""In each unit of `VISCTRL_CACHE_GB`."""
 _CHECK_BYTES = 4
-_SHELF_NAME = re.compile(r"[a-z_-]+-[0-9a-f]{32}")
 
 
 class Shelf:
     """One stage's results for one set of inputs. An entry is there whole and undamaged, or not at all."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, room: Room, overflow: Overflow) -> None:
+        self.folder, self._room, self._overflow = folder, room, overflow
         self.key = folder.name
+        self._is_spare = self.key.startswith(SPARE)
         folder.mkdir(exist_ok=True)
         hold = FileLock(folder / f"{uuid.uuid4().hex}.hold", thread_local=False)
         hold.acquire()
@@ -59,38 +52,66 @@ class Shelf:
     def put(self, name: object, arrays: Arrays) -> None:
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
-        with (
-            storing_in(self.folder.parent),
-            tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file,
-        ):
-            try:
-                # A zip file's own checks leave out its list of members. Its readers ignore what follows that list.
-                file.writelines([content.getbuffer(), _check_of(content.getbuffer())])
-                file.close()
-                Path(file.name).replace(self._path(name))
-            finally:
-                Path(file.name).unlink(missing_ok=True)
+        # A zip file's own checks leave out its list of members. Its readers ignore what follows that list.
+        parts = content.getbuffer(), _check_of(content.getbuffer())
+        with storing_in(self._room.root):
+            if self._room.take(sum(map(len, parts)), self._is_spare):
+                self._write(self._path(name), parts)
+                self._overflow.places.pop(str(name), None)
+                return
+        self.discard(name)
+        if not self._is_spare:
+            with storing_in(Path(tempfile.gettempdir()), "raise VISCTRL_CACHE_GB"):
+                self._overflow.write(str(name), parts)
 
     def fetch(self, name: object, make: Callable[[], Arrays]) -> Arrays:
         if (content := self._read(name)) is not None:
             return _arrays_in(content)
-        self.put(name, make())
-        return self.get(name)
+        self.put(name, made := make())
+        return made if self._is_spare else self.get(name)
 
     def file(self, name: str, write: Callable[[Path], object]) -> Path:
         """An entry that others read by its path, such as a PNG. `write` makes it if it is missing or damaged."""
-        path = self.folder / name
-        if not (path.is_file() and name in self and self.get(name)["digest"] == digest(path)):
-            with storing_in(self.folder.parent), tempfile.TemporaryDirectory(dir=self.folder) as aside:
+        if not self.has_file(name):
+            with storing_in(self._room.root), tempfile.TemporaryDirectory(dir=self.folder) as aside:
                 write(made := Path(aside, name))
+                if not self._is_spare:
+                    self._room.take(made.stat().st_size)
                 self.put(name, {"digest": np.array(digest(made))})
-                made.replace(path)
-        return path
+                made.replace(self.folder / name)
+        return self.folder / name
+
+    def has_file(self, name: str) -> bool:
+        path = self.folder / name
+        return path.is_file() and name in self and self.get(name)["digest"] == digest(path)
+
+    def keep_copy(self, name: str, original: Path) -> None:
+        """Make it a `file`, if there is room."""
+        with storing_in(self._room.root):
+            if self._room.take(original.stat().st_size, self._is_spare):
+                self.file(name, original.copy)
 
     def discard(self, name: object) -> None:
+        self._overflow.places.pop(str(name), None)
         self._path(name).unlink(missing_ok=True)
 
+    def empty(self) -> None:
+        for path in self.folder.glob("*"):
+            if path.is_file() and path.suffix != ".hold":
+                path.unlink(missing_ok=True)
+
+    def _write(self, path: Path, parts: Sequence[Buffer]) -> None:
+        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
+            try:
+                file.writelines(parts)
+                file.close()
+                Path(file.name).replace(path)
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+
     def _read(self, name: object) -> bytes | None:
+        if str(name) in self._overflow.places:
+            return self._overflow.read(str(name))
         try:
             content = self._path(name).read_bytes()
         except OSError:
@@ -112,77 +133,49 @@ def _arrays_in(content: bytes) -> Arrays:
 
 
 class Store:
-    """A folder of shelves, from which those unused for longest go once it passes its size."""
+    """A folder of shelves."""
 
     def __init__(self, root: Path | None = None) -> None:
         cache = Path(os.environ.get("VISCTRL_CACHE") or user_cache_path("visctrl"))
         self.root = root or cache.expanduser().absolute() / "work"
-        self._room, self._trimmed = _size_limit(), False
+        self._room = Room(self.root)
+        self._overflows: dict[str, Overflow] = defaultdict(Overflow)
         self._product = product_key()
 
     def shelf(self, stage: str, *inputs: Any) -> Shelf:
         """The shelf for this code and these inputs: settings, arrays, files (by content) and plain values."""
-        return self._open(f"{stage}-{digest((self._product, inputs))[:32]}")
+        name = f"{stage}-{digest((self._product, inputs))[:32]}"
+        return self._open(name, self._overflows[name])
+
+    def spare(self, stage: str, *inputs: Any) -> Shelf:
+        """A shelf for what is large and quick to make again. It keeps only what fits beside all other work."""
+        return self.shelf(f"{SPARE}-{stage}", *inputs)
 
     def scratch(self) -> Shelf:
         """A shelf that goes when its owner does."""
-        shelf = self._open(f"scratch-{uuid.uuid4().hex}")
+        shelf = self._open(f"{SCRATCH}-{uuid.uuid4().hex}", Overflow())
         weakref.finalize(shelf, shutil.rmtree, shelf.folder, ignore_errors=True)
         return shelf
 
-    def _open(self, name: str) -> Shelf:
+    def _open(self, name: str, overflow: Overflow) -> Shelf:
         with storing_in(self.root):
             self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with FileLock(self.root / "lock"):
-                shelf = Shelf(self.root / name)
-                if not self._trimmed:
-                    self._trim()
-                    self._trimmed = True
+            with self._room.lock():
+                shelf = Shelf(self.root / name, self._room, overflow)
+                if not self._room.own:
+                    self._room.cleared()
+                self._room.own.add(name)
         return shelf
-
-    def _trim(self) -> None:
-        room = self._room
-        folders = [folder for folder in self.root.iterdir() if _SHELF_NAME.fullmatch(folder.name)]
-        used = {folder: _last_use_and_size(folder) for folder in folders}
-        for folder in sorted(used, key=used.__getitem__, reverse=True):
-            room -= used[folder][1]
-            if (room < 0 or folder.name.startswith("scratch")) and not _is_held(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-def _size_limit() -> float:
-    text = os.environ.get("VISCTRL_CACHE_GB", "").strip() or str(DEFAULT_GIGABYTES)
-    size = re.fullmatch(r"(inf|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", text.lower())
-    if not size or size[2] not in _BYTES:
-        raise VisCtrlError(f"VISCTRL_CACHE_GB is '{text}', which is not a size. Set it to one like 10, 2.5GB or 500MB.")
-    return float(size[1]) * _BYTES[size[2]]
 
 
 @contextmanager
-def storing_in(root: Path) -> Iterator[None]:
+def storing_in(root: Path, way_out: str = "set VISCTRL_CACHE to another folder") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        fix = "Free some space there, or set VISCTRL_CACHE to another folder"
-        raise VisCtrlError(f"Can't store work in {root}: {error.strerror}. {fix}.") from error
-
-
-def _last_use_and_size(folder: Path) -> tuple[float, int]:
-    try:
-        return folder.stat().st_mtime, sum(entry.stat().st_size for entry in os.scandir(folder))
-    except FileNotFoundError:  # Another job is changing it at this moment.
-        return math.inf, 0
-
-
-def _is_held(folder: Path) -> bool:
-    """Whether a living job uses the shelf; the system frees a killed job's locks."""
-    for hold in folder.glob("*.hold"):
-        try:
-            with FileLock(hold, blocking=False):
-                pass
-        except Timeout:
-            return True
-    return False
+        raise VisCtrlError(
+            f"Can't store work in {root}: {error.strerror}. Free some space there, or {way_out}."
+        ) from error
 
 
 def _release(hold: FileLock) -> None:

@@ -29,7 +29,6 @@ def test_values_that_differ_in_shape_type_or_nesting_have_different_keys():
 
 
 def test_the_oldest_idle_shelves_go_first_and_nothing_else_is_touched(tmp_path, monkeypatch):
-    monkeypatch.setenv("VISCTRL_CACHE_GB", "0.0025")
     (tmp_path / "holiday").mkdir()
     store = Store(tmp_path)
     in_use = store.shelf("track", "in use")
@@ -40,6 +39,7 @@ def test_the_oldest_idle_shelves_go_first_and_nothing_else_is_touched(tmp_path, 
         store.shelf("track", age).put(0, MEGABYTE)
         folders.append(store.shelf("track", age).folder)
         os.utime(folders[-1], (age, age))
+    monkeypatch.setenv("VISCTRL_CACHE_GB", "0.0035")
     Store(tmp_path).shelf("track", "next job")
     assert [folder.exists() for folder in folders] == [False, True, True]
     assert 0 in in_use and (tmp_path / "holiday").exists()
@@ -143,3 +143,30 @@ def test_new_code_or_a_new_library_finds_no_old_work(tmp_path, monkeypatch, requ
     (tmp_path / "site/numpy-99.dist-info/METADATA").write_text("Name: numpy\nVersion: 99\n")
     os.utime(tmp_path / "site", (1, 1))
     assert len({first, second, key()}) == 3
+
+
+def stored_bytes(root):
+    return sum(file.stat().st_size for file in root.rglob("*") if file.is_file())
+
+
+def test_a_running_job_clears_older_work_and_keeps_its_own_excess_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("VISCTRL_CACHE_GB", "3.5MB")
+    Store(tmp_path).shelf("track", "an old job").put(0, MEGABYTE)
+    store = Store(tmp_path)
+    for number in range(6):
+        store.shelf("track", number % 2).put(number, MEGABYTE | {"number": np.array(number)})
+        assert stored_bytes(tmp_path) <= 3.5e6
+    assert [int(store.shelf("track", number % 2).get(number)["number"]) for number in range(6)] == list(range(6))
+    assert 0 not in Store(tmp_path).shelf("track", "an old job")
+    assert [number in Store(tmp_path).shelf("track", number % 2) for number in range(6)] == [True] * 3 + [False] * 3
+
+
+def test_spare_work_displaces_no_other_and_is_the_first_to_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("VISCTRL_CACHE_GB", "2.5MB")
+    Store(tmp_path).shelf("edit").put(0, MEGABYTE)
+    spare = Store(tmp_path).spare("light")
+    assert all(len(spare.fetch(number, lambda: MEGABYTE)["values"]) for number in range(3))
+    assert [number in spare for number in range(3)] == [True, False, False]
+    del spare
+    Store(tmp_path).shelf("track").put(0, MEGABYTE)
+    assert 0 in Store(tmp_path).shelf("edit") and 0 not in Store(tmp_path).spare("light")

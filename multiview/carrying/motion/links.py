@@ -10,7 +10,7 @@ from jaxtyping import Float32
 from editors.base import Mask, Matte
 from editors.pixels.filters import blur, fill, grow, masked_blur, ramp, sample
 from multiview.carrying.motion.footage import DARKEST, Footage, Glimpse, pack_shift, unpack_shift
-from multiview.carrying.motion.mesh import Plate, Shift, continued, fitted, length
+from multiview.carrying.motion.mesh import Plate, Shift, continued, fitted, length, straightened
 from multiview.pictures.geometry import Box
 from multiview.running.store import Arrays
 
@@ -100,7 +100,7 @@ def anchored(here: Glimpse, key: Glimpse, guess: Shift, known: Matte) -> Shift:
     # Unproven, the plate only eases small kinks. Forcing it on a swinging leg would make the paint slide.
     eased = known * np.float32(_EASING) * ramp(length(plate - guess), 2, 1)
     free = 1 - np.maximum(blur(proven, 1.0), eased)
-    return plate + fill(free[..., None] * (guess - plate), here.mask)
+    return straightened(plate + fill(free[..., None] * (guess - plate), here.mask), here.mask)
 
 
 def compare(here: Glimpse, key: Glimpse, shift: Shift) -> tuple[Matte, Matte]:

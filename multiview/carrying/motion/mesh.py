@@ -33,6 +33,8 @@ _BESIDE = 0.03
 """The plate's stiffness beside the subject, over that on it. Two legs then don't hold each other."""
 _NOISE = 0.012
 """Of the logarithm of brightness, in a cell."""
+_TREMBLE = 0.15, 0.25
+"""The root mean square of a bend, in cells, at which it is all noise, and at which it is all motion."""
 _WINDOW = 7
 """The side, in cells, over which two pictures' likeness is judged and their difference in light is taken off."""
 
@@ -139,6 +141,18 @@ def continued(shift: Shift, known: Mask | Matte) -> Shift:
     grid = pixel_grid(size_of(known))
     rigid = np.zeros_like(shift) if whole is None else cv2.transform(grid, whole) - grid
     return rigid + fill(shift - rigid, known)
+
+
+def straightened(shift: Shift, mask: Mask) -> Shift:
+    """The nearest affine shift, if the rest is no more than grain makes a plate tremble by. Paint would shimmer."""
+    grid = pixel_grid(size_of(mask))
+    few = tuple(each[:: np.count_nonzero(mask) // 1000 + 1] for each in np.nonzero(mask))
+    affine = np.linalg.lstsq(np.column_stack([grid[few], np.ones(len(few[0]))]), shift[few])[0]
+    rest = shift - cv2.transform(grid, affine.T)
+    bend = length(rest)
+    # A small part that does move hardly shows in the mean.
+    is_noise = ramp(np.sqrt(np.mean(np.square(bend[few]))), *_TREMBLE[::-1]) * ramp(bend / 2, *_TREMBLE[::-1])
+    return shift - is_noise[..., None] * rest
 
 
 class _Mesh:

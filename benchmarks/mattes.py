@@ -11,8 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.measure import print_table
-from multiview.pictures.matting import matted
-from tests.multiview.furry import CASES, alpha_error, chatter, furry
+from tests.multiview.furry import CASES, alpha_error, chatter, furry, matted
 
 SEEDS = range(4)
 

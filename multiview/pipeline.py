@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -33,12 +34,9 @@ __all__ = ["check", "edit_subject", "edit_views", "prepare", "preview", "view_of
 FlatCarrier = MotionCarrier | EveryView | OneColour
 """Those of photos and clips."""
 
-_WORTH_ANNOUNCING = 60
-"""Seconds."""
 
-
-def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
-    """Edit a photo or a clip. The long work happens in this call; the iterator then gives each view's edit."""
+def edit_views(views: Views, run: Run, first: int = 0) -> Iterator[ViewEdit]:
+    """Edit a photo or a clip. The long work happens in this call; the iterator then gives the edits from `first` on."""
     check(views, run)
     subjects = [_stuck_or_prepared(views, each, run, run.spread is not None) for each in run.settings.all_subjects()]
     prepared = [each for each in subjects if isinstance(each, Prepared)]
@@ -50,7 +48,9 @@ def edit_views(views: Views, run: Run) -> Iterator[ViewEdit]:
     done = (_edited(*each, MotionCarrier) for each in zip(prepared, targets, carriers, strict=True))
     follow = partial(ClipSights, views, run)
     edited = [next(done) if isinstance(each, Prepared) else each.followed(follow) for each in subjects]
-    return (_carry(edited, views, index, run) for index in range(len(views)))
+    # A frame's light is steadied by that of the one before.
+    edits = (_carry(edited, views, index, run) for index in range(max(first - 1, 0), len(views)))
+    return islice(edits, min(first, 1), None)
 
 
 def edit_subject[C: Carrier](
@@ -170,6 +170,7 @@ def _edited[C: Carrier](
     """`relating` makes a carrier that knows where each point of the subject is in every view."""
     run = target.run
     run.looks.append((prepared.editor.look, prepared.editor.lays_paint))
+    prepared.editor.announce(carrier.chains() if isinstance(carrier, MotionCarrier) else [carrier.plan()])
     _edit_keys(prepared.editor, carrier, carrier.plan(), run)
     prepared.kept.follow(agree)
     if not run.passes or (target.is_paint and prepared.editor.look.transfer == "tile"):
@@ -187,8 +188,6 @@ def _unfollowed_mask(prepared: Prepared, index: int) -> Mask:
 
 def _target_of(prepared: Prepared, views: Views, run: Run, enough: Sequence[int] = ()) -> Target:
     subject, editor = prepared.subject, prepared.editor
-    if editor.spec.traits.diffuses:
-        _announce(editor, len(views), run)
     if enough and editor.hands_on_paint and editor.look.transfer == "colour":
         masks = glanced(views, subject, prepared.selected, enough, run)
     else:
@@ -246,16 +245,6 @@ def _edit_chain(
     prepared = prepare(views, subject, run, on_workers=True)
     _edit_keys(prepared.editor, _photo_or_clip_carrier(_target_of(prepared, views, run)), keys, run)
     return run.unet_evaluations
-
-
-def _announce(editor: SubjectEditor, views: int, run: Run) -> None:
-    # About one view in eight becomes a key view.
-    cold, warm = (views, 0) if run.settings.every_view else (1, (views + 6) // 8)
-    seconds = cold * editor.editor.seconds_per_view() + warm * editor.editor.seconds_per_view(warm=True)
-    if seconds > _WORTH_ANNOUNCING:
-        run.progress.say(
-            f"Editing will take roughly {seconds / 60:.0f} min on {run.compute.device}. --preset light is much faster."
-        )
 
 
 def _carry(edited: Sequence[Edited[FlatCarrier] | Stuck], views: Views, index: int, run: Run) -> ViewEdit:

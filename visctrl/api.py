@@ -133,13 +133,15 @@ def edit_video(
     with spreading(cluster) as run.spread, run.stage("write"), job.saving_passes():
         write_clip(
             views,
-            lambda: run.counting("write", pipeline.edit_views(views, run), len(views)),
+            lambda done: run.counting("write", pipeline.edit_views(views, run, done), len(views) - done),
             job.plan.result,
             codec=codec,
             save_masks=job.plan.path("save_masks"),
             save_layer=job.plan.path("save_layer"),
             only_part=preview,
             overwrite=overwrite,
+            # Passes are written as the edits are made, and are in no segment.
+            shelf_for=None if save_passes else job.shelf_of_output,
         )
     return job.finish(views=len(views), key_views=sorted(first + index for index in run.key_views))
 

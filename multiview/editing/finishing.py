@@ -1,5 +1,6 @@
 """The last step for every view: new colours in a region become a layer, lit, matted and held out."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,11 @@ from editors.pixels.filters import blur, grow, resize, size_of
 from multiview.editing.paintings import Paintings
 from multiview.pictures.geometry import Box, extended, reframe
 from multiview.pictures.layers import Layer, ViewEdit, together
-from multiview.pictures.matting import matted
+from multiview.pictures.matting import Edge
 from multiview.pictures.views import Views
+from multiview.running.planes import KeptPlanes
 from multiview.running.run import Run
+from multiview.running.store import digest
 from multiview.settings import Subject
 from multiview.subjects.coverage import Coverages
 from multiview.subjects.keeping import Kept
@@ -28,6 +31,7 @@ class Finisher:
     ) -> None:
         """With `lighting`, the colours are paint. Otherwise they bring their own light."""
         self._views, self._subject, self._lighting, self._kept, self._opacity = views, subject, lighting, kept, opacity
+        self._edges = KeptPlanes(run.store.spare("edge", views.fingerprint) if len(views) > 1 else None)
         self._coverages = Coverages(views, subject, run)
         # A diffusion editor starts from another tool's views. Paint can't, so it goes under what that tool drew.
         starts = run.files.matching(subject.start_from, views) if subject.start_from and lighting else ()
@@ -61,12 +65,19 @@ class Finisher:
         coverage = None if given is None else resize(given[layer.box.slices], size_of(source)) / np.float32(255)
         region = resize(layer.alpha > 0.5, size_of(source))
         feather = self._subject.feather * size_of(source)[0] / layer.box.size[0]
+        name = digest((index, layer.box, region, feather, coverage))[:32]
+
+        def edge() -> Edge:
+            return Edge(**self._edges.fetch(name, lambda: vars(Edge.of(source, region, feather, coverage))))
+
         if self._lighting is None or not region.any():
-            picture = self._exposed(resize(layer.colour, size_of(source)))
-            return matted(layer.box, source, picture, region, feather, coverage)
-        picture, material = self._lighting.lit(index, source, region, layer.colour, self._subject.exposure)
-        layer = matted(layer.box, source, picture, region, feather, coverage)
-        return Layer(layer.box, layer.colour, layer.alpha * material)
+            return edge().laid(layer.box, source, self._exposed(resize(layer.colour, size_of(source))))
+        # The edge takes about as long as the light, and neither needs the other.
+        with ThreadPoolExecutor(1, "visctrl-matte") as beside:
+            found = beside.submit(edge)
+            picture, material = self._lighting.lit(index, source, region, layer.colour, self._subject.exposure)
+        laid = found.result().laid(layer.box, source, picture)
+        return Layer(laid.box, laid.colour, laid.alpha * material)
 
     def _exposed(self, picture: Picture) -> Picture:
         return to_srgb(to_linear(picture) * 2**self._subject.exposure) if self._subject.exposure else picture

@@ -1,7 +1,7 @@
 """Paint becomes a picture: it is lit by the view, and left off the subject's fittings."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,10 @@ from editors.pixels.filters import blur, masked_blur, ramp, resize, size_of
 from multiview.pictures.matting import edit_box
 from multiview.pictures.passes import Passes, st_map
 from multiview.pictures.views import Masks, Views
+from multiview.running.planes import KeptPlanes
 from multiview.running.run import Run
+from multiview.running.stage_keys import stage_key
+from multiview.running.store import Arrays, digest
 from multiview.settings import Subject
 from multiview.subjects.materials import believed
 from multiview.surfaces.beliefs import Beliefs
@@ -40,7 +43,7 @@ class Lighting:
         """Whether a tile's chart was laid on the real surface. It then comes within one repeat."""
         self.latest = Passes(None)
         """The light of the view that was last lit, and where its tile lay, if the run saves passes."""
-        self._steadier = Steadier()
+        self._steadier, self._kept = Steadier(), KeptPlanes(None)
 
     def follow(self, masks: Masks, anchor: int) -> None:
         """From here on the views are frames of a clip, each much like the next."""
@@ -50,6 +53,9 @@ class Lighting:
             return self._views.crop(index, edit_box(mask, self._subject)) if mask.any() else None
 
         self._beliefs = Beliefs(crop_of, self._views, anchor, self._run)
+        crops = self._views.fingerprint, masks.key, anchor, self._subject.grow, self._subject.feather
+        judged = asdict(self.surface.material), self.look.transfer == "wrap", stage_key("material", self._run)
+        self._kept = KeptPlanes(self._run.store.spare("light", crops, judged))
 
     def shading(self, source: Picture, mask: Mask) -> Matte:
         """For an editor to follow the folds by."""
@@ -59,15 +65,11 @@ class Lighting:
         self, index: int, source: Picture, mask: Mask, paint: Picture, exposure: float = 0
     ) -> tuple[Picture, Matte]:
         """The picture, and how much of each pixel is the material that takes it."""
+        seen = self._kept.fetch(f"{index}-{digest(mask)[:16]}", lambda: self._seen(index, source, mask))
         if self._beliefs:
-            self._steadier.turn_to(index, source)
-        matte, face = self.material(index, source, mask)
-        material = mask & (matte > 0.5)
-        material = material if material.any() else mask
-        light = self._light(source, mask, material)
-        if self._beliefs and self.surface.material.old.has_pattern:
-            steady = self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
-            light = replace(light, shading=steady)
+            self._steadier.remember(index, source, seen)
+        matte, face = self._decided(seen["matte"]), seen.get("face")
+        material, light = _where(matte, mask), Light(seen["shading"], seen["gloss"], float(seen["peak"]))
         places = None
         if self.look.transfer == "tile":
             chart = np.ascontiguousarray(resize(paint, size_of(mask))[..., :2])
@@ -89,6 +91,25 @@ class Lighting:
                 self.latest = self.latest._replace(st=st_map(np.mod(places, size), size, mask), tile=tile)
         return lit.picture, matte
 
+    def _seen(self, index: int, source: Picture, mask: Mask) -> Arrays:
+        """All of a view's light that does not depend on the new paint."""
+        material = self.surface.material
+        if material.has_fittings or material.old.has_pattern:
+            self._steadier.turn_to(index, source)
+        matte, face = self.material(index, source, mask)
+        if material.has_fittings:
+            matte = self._steadier.steadied("matte", matte, _MATTE_MEMORY)
+        light = self._light(source, mask, _where(self._decided(matte), mask))
+        if material.old.has_pattern:
+            steady = self._steadier.steadied("shading", light.shading, _LIGHT_MEMORY, is_light=True)
+            light = replace(light, shading=steady)
+        seen = {"matte": matte, "shading": light.shading, "gloss": light.gloss, "peak": np.array(light.peak)}
+        return seen if face is None else seen | {"face": face}
+
+    def _decided(self, matte: Matte) -> Matte:
+        """In a clip, the faint trace of earlier frames is dropped."""
+        return ramp(matte, 0.1, 0.9) if self._beliefs else matte
+
     def material(self, index: int, source: Picture, mask: Mask) -> tuple[Matte, Matte | None]:
         """How much of each pixel is the main material and, if there is a face, how near each is to its features."""
         material = self.surface.material
@@ -99,12 +120,9 @@ class Lighting:
             return matte, face if face.any() else None
         if self._beliefs:
             belief = self._beliefs.at(index, source, mask)
-            matte = ramp(
-                self._steadier.steadied("matte", material.matte(source, mask, belief), _MATTE_MEMORY), 0.1, 0.9
-            )
         else:
             belief = believed(source, self._views.fingerprint, self._run)
-            matte = material.matte(source, mask, belief)
+        matte = material.matte(source, mask, belief)
         if material.old.shine > 0.5:
             return matte, None
         face = ramp(blur(faces(belief, mask), np.sqrt(np.count_nonzero(mask)) / 30), 0.03, 0.25)
@@ -131,3 +149,8 @@ class Lighting:
         sample = self.look.references[0].sample
         assert sample
         return Tile(np.ascontiguousarray(sample.paint[largest_patch(sample.mask)]))
+
+
+def _where(matte: Matte, mask: Mask) -> Mask:
+    material = mask & (matte > 0.5)
+    return material if material.any() else mask

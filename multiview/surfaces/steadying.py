@@ -50,32 +50,27 @@ def _centres(size: tuple[int, int]) -> np.ndarray:
     return (pixel_grid(size) + 0.5) / np.array(size, np.float32)
 
 
-@dataclass
-class _Memory:
-    index: int
-    grey: np.ndarray
-    planes: dict[str, Matte]
-
-
 class Steadier:
     """Remembers the frame before. A frame that does not follow it is left as it is."""
 
     def __init__(self) -> None:
-        self._now: _Memory | None = None
-        self._before: tuple[_Memory, Followed] | None = None
+        self._last: tuple[int, Picture, dict[str, Matte]] | None = None
+        self._before: tuple[dict[str, Matte], Followed] | None = None
 
     def turn_to(self, index: int, source: Picture) -> None:
-        last, self._now = self._now, _Memory(index, glance(source), {})
-        self._before = (last, Followed.between(self._now.grey, last.grey)) if last and last.index == index - 1 else None
+        self._before = None
+        if self._last and self._last[0] == index - 1:
+            self._before = self._last[2], Followed.between(glance(source), glance(self._last[1]))
 
     def steadied(self, name: str, plane: Matte, memory: float, is_light: bool = False) -> Matte:
         """`memory` is the earlier frames' share. Light, as a logarithm, still follows a fade or a flash at once."""
-        assert self._now
-        if self._before and name in self._before[0].planes:
-            (before, followed), size = self._before, size_of(plane)
-            change = followed.brought(before.planes[name], size) - plane
-            if is_light:
-                change = blur(change, 1.0) + followed.brightening
-            plane = plane + memory * resize(followed.trust, size) * change
-        self._now.planes[name] = plane
-        return plane
+        if not self._before:
+            return plane
+        (planes, followed), size = self._before, size_of(plane)
+        change = followed.brought(planes[name], size) - plane
+        if is_light:
+            change = blur(change, 1.0) + followed.brightening
+        return plane + memory * resize(followed.trust, size) * change
+
+    def remember(self, index: int, source: Picture, planes: dict[str, Matte]) -> None:
+        self._last = index, source, planes

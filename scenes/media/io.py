@@ -1,9 +1,7 @@
 """Opening photos and clips as views, and writing their edits."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import chain, permutations, repeat
@@ -17,6 +15,7 @@ import numpy as np
 from editors.errors import VisCtrlError
 from multiview.pictures.layers import ViewEdit
 from multiview.pictures.views import Frame, Views
+from multiview.running.store import Shelf
 from scenes.media.kinds import picture_kind
 from scenes.media.memory.views import MemoryViews
 from scenes.media.outputs import atomic_files, atomic_output, check_output
@@ -29,9 +28,8 @@ from scenes.media.video import sinks
 from scenes.media.video.encoder import check_container, choose_encoding, encoder
 from scenes.media.video.planes import video_frame
 from scenes.media.video.reader import VideoViews
+from scenes.media.video.segments import Segments
 from scenes.media.video.timeline import DEFAULT_RATE, Timeline
-
-_FRAMES_IN_FLIGHT = 3
 
 
 def open_photo(source: Any, colour_space: str | None = None) -> Views:
@@ -171,7 +169,7 @@ def write_photo(
 
 def write_clip(
     views: Views,
-    edits: Iterable[ViewEdit] | Callable[[], Iterable[ViewEdit]],
+    edits: Iterable[ViewEdit] | Callable[[int], Iterable[ViewEdit]],
     path: Path,
     *,
     codec: str | None = None,
@@ -179,11 +177,13 @@ def write_clip(
     save_layer: Path | None = None,
     only_part: bool = False,
     overwrite: bool = False,
+    shelf_for: Callable[[object], Shelf] | None = None,
 ) -> None:
     """Write a video file, or frames if `path` is a pattern or has no suffix, from one edit for each view.
 
     Where `views` is part of a clip, the rest is written unchanged unless `only_part` is set. If `edits` is a function,
-    it is called once the outputs are checked and locked.
+    it is called once the outputs are checked and locked, with the first view that is needed. That is a later one if a
+    killed job left segments on the shelf that `shelf_for` gives for this way of writing.
     """
     check_clip_outputs(path, codec, save_layer)
     if save_masks and is_pattern(save_masks) and Path(save_masks).suffix.lower() != ".png":
@@ -191,37 +191,27 @@ def write_clip(
     part = views if isinstance(views, Part) else Part(views, 0, len(views))
     numbers = range(part.first, part.stop) if only_part else range(len(part.whole))
     reel = sinks.Reel(part.whole, numbers, timeline_of(views if len(numbers) < len(part.whole) else part.whole))
+    untouched, shelf = ViewEdit(None, np.zeros(views.size(0)[::-1], bool)), None
+    if shelf_for and len(reel.segments) > 1:
+        suffixes = [each and Path(each).suffix for each in (path, save_masks, save_layer)]
+        frames = part.whole.fingerprint, part.first, part.stop, numbers, vars(reel.timeline)
+        shelf = shelf_for((frames, codec, suffixes))
+
+    def edits_from(number: int) -> Iterable[ViewEdit]:
+        own = edits(min(max(number - part.first, 0), len(views))) if callable(edits) else edits
+        after = numbers.stop - max(part.stop, number)
+        return chain(repeat(untouched, part.first - number), own, repeat(untouched, after))
+
     with ExitStack() as stack:
         # All are finished before any is renamed.
         clip, masks, layer = _claim(stack, part.whole, (path, save_masks, save_layer), overwrite)
         assert clip
-        outlets = [stack.enter_context(sinks.picture_sink(reel, clip, codec))]
-        outlets += [stack.enter_context(sinks.mask_sink(reel, masks))] if masks else []
-        outlets += [stack.enter_context(sinks.layer_sink(reel, layer))] if layer else []
-        untouched = ViewEdit(None, np.zeros(views.size(0)[::-1], bool))
-        before, after = repeat(untouched, part.first - numbers.start), repeat(untouched, numbers.stop - part.stop)
-        every_edit = chain(before, edits() if callable(edits) else edits, after)
-        _in_background(_writes(reel, every_edit, outlets))
-
-
-def _writes(reel: sinks.Reel, edits: Iterable[ViewEdit], outlets: list[sinks.Sink]) -> Iterator[Callable[[], object]]:
-    for index, edit in zip(reel.numbers, edits, strict=True):
-        if reel.views.size(index) != reel.views.size(0):
-            raise VisCtrlError(f"Frame {index} differs in size from frame 0. Give frames of one size.")
-        item = index, raster_of(reel.views, index), edit
-        yield lambda item=item: [outlet(*item) for outlet in outlets]  # type: ignore[misc]
-
-
-def _in_background(tasks: Iterable[Callable[[], object]]) -> None:
-    """Do the tasks in order on another thread, so that compositing and encoding overlap with making the next edits."""
-    with ThreadPoolExecutor(1, "visctrl-write") as worker:
-        pending: deque[Future[object]] = deque()
-        for task in tasks:
-            pending.append(worker.submit(task))
-            if len(pending) > _FRAMES_IN_FLIGHT:
-                pending.popleft().result()
-        for each in pending:
-            each.result()
+        outlets = [stack.enter_context(sinks.picture_outlet(reel, clip, codec))]
+        outlets += [stack.enter_context(sinks.mask_outlet(reel, masks))] if masks else []
+        outlets += [stack.enter_context(sinks.layer_outlet(reel, layer))] if layer else []
+        Segments(reel, outlets, shelf).write(edits_from)
+    if shelf:
+        shelf.empty()
 
 
 def _claim(stack: ExitStack, views: Views, paths: Sequence[Path | None], overwrite: bool) -> list[Path | None]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from editors.pixels.filters import blur, grow, resize
 from multiview.pictures.geometry import Box
+from multiview.pictures.matting import Edge
 from tests.multiview.rendered import mottle
 
 SIZE, FINER = (480, 360), 3
@@ -78,3 +79,7 @@ def chatter(lay, seed):
     """How much the matte of one picture changes when only its mask wavers."""
     first, second = (furry(seed, **CASES["hair and blur"], mask_seed=each) for each in (1, 2))
     return float(np.abs(alpha_of(lay, first) - alpha_of(lay, second))[edge_of(first)].mean())
+
+
+def matted(box, source, colour, mask, feather):
+    return Edge.of(source, mask, feather).laid(box, source, colour)

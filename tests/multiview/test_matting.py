@@ -8,10 +8,10 @@ from hypothesis.extra.numpy import arrays
 from editors.pixels.filters import grow, shrink
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import composite
-from multiview.pictures.matting import edit_box, matted
+from multiview.pictures.matting import edit_box
 from multiview.settings import Subject
 from scenes.media.pictures import MediaFiles, write_png
-from tests.multiview.furry import CASES, SIZE, alpha_error, chatter, edge_of, furry, laid
+from tests.multiview.furry import CASES, SIZE, alpha_error, chatter, edge_of, furry, laid, matted
 from tests.multiview.rendered import edit
 
 RED, GREEN, BLUE = np.eye(3, dtype=np.float32) * 0.9

@@ -53,7 +53,7 @@ def variations(model):
             elif isinstance(now, int | float):
                 others = [now * 2, now / 2, now + 1, now - 1]
             else:
-                others = [sample(kind), 0.5, "#204080", (0, 0, 9, 0, 9, 9, 0, 9), *get_args(kind)]
+                others = [sample(kind), 0.5, 1, "#204080", (0, 0, 9, 0, 9, 9, 0, 9), *get_args(kind)]
             yield {name: next(value for value in others if value != now and is_allowed(model, name, value))}
 
 

@@ -7,10 +7,14 @@ import sys
 import numpy as np
 import pytest
 
+from editors.light.split import Light
+from multiview.carrying.one_colour import OneColour
 from multiview.editing import SubjectEditor
 from scenes.media.io import open_clip, write_frames
 from scenes.media.pictures import read_mask, write_png
+from scenes.media.video import sinks
 from tests.visctrl.painted_job import frames_in, make_job
+from visctrl import edit_video
 from visctrl.cli import run
 
 # The command line, with a signal sent just before it opens or renames its Nth file in some place.
@@ -63,6 +67,35 @@ def test_a_killed_job_resumes_and_gives_the_frames_of_an_unbroken_run(tmp_path, 
     assert np.array_equal(frames_in("out"), frames_in("unbroken"))
     assert not np.array_equal(frames_in("out"), list(open_clip("clip.mp4")))
     assert not list((tmp_path / "job").glob(".*"))
+
+
+@pytest.mark.parametrize(("again", "redone"), [("teal", [7, 8, 9]), ("navy", list(range(10)))])
+def test_writing_goes_on_from_a_segment_and_another_colour_reuses_the_light(again, redone, tmp_path, monkeypatch):
+    monkeypatch.chdir(make_job(tmp_path, frames=10))
+    monkeypatch.setattr(sinks, "SEGMENT", 4)
+    carry, carried = OneColour.carry, []
+    monkeypatch.setenv("VISCTRL_CACHE", "unbroken")
+    edit_video("clip.mp4", "expected.mp4", mask="masks", colour=again)
+    monkeypatch.setenv("VISCTRL_CACHE", "broken")
+    monkeypatch.setattr(OneColour, "carry", lambda self, index: carry(self, index) if index < 9 else 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        edit_video("clip.mp4", "out.mp4", mask="masks", colour="teal")
+    monkeypatch.setattr(OneColour, "carry", lambda self, index: carried.append(index) or carry(self, index))
+    splits, split = [], Light.of
+    monkeypatch.setattr(Light, "of", lambda *given: splits.append(carried[-1]) or split(*given))
+    edit_video("clip.mp4", "out.mp4", mask="masks", colour=again)
+    assert (carried, splits) == (redone, [9])
+    assert (tmp_path / "out.mp4").read_bytes() == (tmp_path / "expected.mp4").read_bytes()
+
+
+def test_a_job_with_no_room_to_store_work_gives_the_same_frames(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_job(tmp_path, frames=4))
+    for size in ("10", "0"):
+        monkeypatch.setenv("VISCTRL_CACHE", f"cache{size}")
+        monkeypatch.setenv("VISCTRL_CACHE_GB", size)
+        edit_video("clip.mp4", f"out{size}", preset="light", mask="masks", reference="look.png", transfer="parts")
+    assert np.array_equal(frames_in("out0"), frames_in("out10"))
+    assert not list((tmp_path / "cache0").rglob("*.npz"))
 
 
 @pytest.mark.parametrize("change", ["clip", "mask", "painting", "setting"])

@@ -9,16 +9,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from editors.errors import VisCtrlError
 from multiview import pipeline
 from multiview.pictures.views import Views
 from multiview.running.run import Progress, Run
+from multiview.running.stage_keys import edit_key
+from multiview.running.store import Shelf
 from multiview.settings import Settings
 from scenes.media.outputs import atomic_output
 from scenes.media.outputs.ownership import record
 from scenes.media.outputs.places import real
 from scenes.media.passes import PassFolder
 from scenes.media.pictures import MediaFiles, write_png
+from scenes.media.sequences import files_of, is_pattern
 from visctrl.jobs.options import Report
 from visctrl.jobs.plan import Kind, Plan
 from visctrl.jobs.preview import preview_sheet
@@ -51,6 +56,12 @@ class Job:
             self.run.passes = PassFolder(folder) if folder else None
             yield
 
+    def shelf_of_output(self, writing: object) -> Shelf:
+        """For what this job writes in this way. Any change of a setting, an input or a model gives another."""
+        subjects = self.settings.all_subjects()
+        editors = [edit_key(subject, self.run) for subject in subjects]
+        return self.run.store.spare("output", writing, _with_contents([self.settings, subjects, editors]))
+
     def finish(self, views: int, **more: Any) -> Report:
         """Write the figures and the report, if they were asked for, and return the report."""
         if self.plan.path("save_attention"):
@@ -78,6 +89,15 @@ class Job:
             yield temporary
         for holder in map(real, holders):
             record(holder, [holder.joinpath(*real(path).parts[len(holder.parts) :])])
+
+
+def _with_contents(value: object) -> object:
+    """Ready for `digest`, which can't read a pattern of files."""
+    if isinstance(value, BaseModel | dict):
+        value = list(dict(value).items())
+    if isinstance(value, list | tuple):
+        return [_with_contents(each) for each in value]
+    return files_of(value) if isinstance(value, Path) and is_pattern(value) else value
 
 
 def settled(settings: Settings | None, overrides: Mapping[str, Any]) -> Settings:

@@ -44,9 +44,12 @@ class Pixels:
 
 
 def runs(where: Mask) -> Iterator[Pixels]:
-    places = np.flatnonzero(where)
+    return runs_at(np.flatnonzero(where), where.shape[1])
+
+
+def runs_at(places: np.ndarray, width: int) -> Iterator[Pixels]:
     for first in range(0, len(places), _RUN):
-        y, x = np.divmod(run := places[first : first + _RUN], where.shape[1])
+        y, x = np.divmod(run := places[first : first + _RUN], width)
         yield Pixels(run, x.astype(np.float32), y.astype(np.float32))
 
 

@@ -1,14 +1,17 @@
 """New colours take the subject's share of each pixel, and the old ones are taken out of the rest of it."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
 from editors.pixels.filters import blur, ramp
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import Layer
-from multiview.pictures.matting.band import dot, runs
-from multiview.pictures.matting.shares import shares_of
-from multiview.pictures.matting.sides import Samples
+from multiview.pictures.matting.band import Pixels, dot, runs_at
+from multiview.pictures.matting.shares import Shares, shares_of
+from multiview.pictures.matting.sides import Samples, thinned
 
 _FAINT = 0.004
 """One level in 8 bits."""
@@ -18,39 +21,63 @@ _HAIR_VARIANCE = 0.15
 """Stray hairs are lit unlike the coat, so before a smooth background, whatever is unexplained is theirs."""
 
 
-def matted(
-    box: Box, source: Picture, colour: Picture, mask: Mask, feather: float, coverage: Matte | None = None
-) -> Layer:
-    """New colours laid into a mask. `coverage` is the user's own matte, which is then not estimated."""
-    # With no feather, the user wants nothing past the mask touched.
-    if not feather or mask.all() or not mask.any():
-        return Layer(box, colour, coverage if feather and coverage is not None else mask.astype(np.float32))
-    source = np.ascontiguousarray(source)
-    shares = shares_of(source, mask)
-    own = blur(shares.alpha if coverage is None else coverage, max(feather - 1, 0) / 2)
-    alpha = np.where(own < _FAINT, 0, np.where(own > 1 - _FAINT, 1, own))
-    mixed = (alpha < 1) & ((alpha > 0) | ((shares.depth > -shares.reach) & (coverage is None)))
+@dataclass(frozen=True)
+class Edge:
+    """All that a picture and a mask say about laying on new colours, whichever those are."""
 
-    # An editor's colours are sound only where the subject is solid, and a pixel or two past its mask.
-    paints = Samples(colour, with_spread=False)
-    deep = paints.taken(shares.depth)
-    paint = paints.side((paints.taken(shares.alpha) > 0.9) & (deep > 1), deep > 0)
-    colour = np.array(colour, order="C")
-    for pixels in runs(mixed | ((alpha > 0) & (shares.depth < 0))):
-        seen, share, wanted, depth = (pixels.of(each) for each in (source, shares.alpha, alpha, shares.depth))
-        old, back, near = shares.front.mean(pixels), shares.back.mean(pixels), paint.mean(pixels)
-        new = near + ramp(share, 0.4, 0.95) * ramp(depth, -3, -1) * (pixels.of(colour) - near)
-        behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
-        smear = np.clip(2 * _SMEAR * (pixels.of(shares.softness) - 0.3), _SMEAR, shares.reach)
-        spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth / smear, 1, 0.6) * (coverage is None)
-        behind += spill * (near - old)
-        # Where a feather fades the edit out over the subject, it is the old subject that shows through.
-        kept = np.maximum(share - wanted, 0) * (1 if coverage is None else ramp(share - wanted, 0.1, 0.4))
-        result = wanted * new + kept * (seen + (1 - share) * (old - back)) + (1 - wanted - kept) * behind
-        cover = np.maximum(wanted, _least_cover(seen, np.clip(result, 0, 1)))
-        pixels.put(alpha, np.where(cover < _FAINT, 0, cover))
-        pixels.put(colour, np.clip(seen + (result - seen) / np.maximum(cover, _FAINT), 0, 1))
-    return Layer(box, colour, alpha)
+    alpha: Matte
+    solid: np.ndarray
+    """Two masks, as `Samples` takes them: where new colours are sound, and where they will do."""
+    places: np.ndarray
+    """Of the pixels that are partly the subject, counted along the rows."""
+    mixes: np.ndarray
+    """Five rows: how far each goes toward its own new colour and toward the nearest sound one, and a shift in RGB."""
+
+    @classmethod
+    def of(cls, source: Picture, mask: Mask, feather: float, coverage: Matte | None = None) -> Self:
+        """`coverage` is the user's own matte, which is then not estimated."""
+        # With no feather, the user wants nothing past the mask touched.
+        if not feather or mask.all() or not mask.any():
+            alpha = coverage if feather and coverage is not None else mask.astype(np.float32)
+            return cls(alpha, np.zeros(0, bool), np.zeros(0, np.int32), np.zeros((5, 0), np.float32))
+        source = np.ascontiguousarray(source)
+        shares = shares_of(source, mask)
+        own = blur(shares.alpha if coverage is None else coverage, max(feather - 1, 0) / 2)
+        alpha = np.where(own < _FAINT, 0, np.where(own > 1 - _FAINT, 1, own))
+        mixed = (alpha < 1) & ((alpha > 0) | ((shares.depth > -shares.reach) & (coverage is None)))
+        places = np.flatnonzero(mixed | ((alpha > 0) & (shares.depth < 0))).astype(np.int32)
+        mixes = [_mixes(each, source, shares, alpha, coverage is None) for each in runs_at(places, mask.shape[1])]
+        # An editor's colours are sound only where the subject is solid, and a pixel or two past its mask.
+        deep = thinned(shares.depth)
+        solid = np.array([(thinned(shares.alpha) > 0.9) & (deep > 1), deep > 0])
+        return cls(alpha, solid, places, np.hstack([np.zeros((5, 0), np.float32), *mixes]))
+
+    def laid(self, box: Box, source: Picture, colour: Picture) -> Layer:
+        if not len(self.places):
+            return Layer(box, colour, self.alpha)
+        paint = Samples(colour, with_spread=False).side(*self.solid)
+        source, colour, alpha = np.ascontiguousarray(source), np.array(colour, order="C"), self.alpha.copy()
+        done = 0
+        for pixels in runs_at(self.places, alpha.shape[1]):
+            mixes, seen = self.mixes[:, done : (done := done + len(pixels.places))], pixels.of(source)
+            change = mixes[0] * (pixels.of(colour) - seen) + mixes[1] * (paint.mean(pixels) - seen) + mixes[2:]
+            cover = np.maximum(pixels.of(alpha), _least_cover(seen, np.clip(seen + change, 0, 1)))
+            pixels.put(alpha, np.where(cover < _FAINT, 0, cover))
+            pixels.put(colour, np.clip(seen + change / np.maximum(cover, _FAINT), 0, 1))
+        return Layer(box, colour, alpha)
+
+
+def _mixes(pixels: Pixels, source: Picture, shares: Shares, alpha: Matte, is_estimated: bool) -> np.ndarray:
+    seen, share, wanted, depth = (pixels.of(each) for each in (source, shares.alpha, alpha, shares.depth))
+    old, back = shares.front.mean(pixels), shares.back.mean(pixels)
+    behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
+    smear = np.clip(2 * _SMEAR * (pixels.of(shares.softness) - 0.3), _SMEAR, shares.reach)
+    spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth / smear, 1, 0.6) * is_estimated
+    # Where a feather fades the edit out over the subject, it is the old subject that shows through.
+    kept = np.maximum(share - wanted, 0) * (1 if is_estimated else ramp(share - wanted, 0.1, 0.4))
+    own, rest = wanted * ramp(share, 0.4, 0.95) * ramp(depth, -3, -1), 1 - wanted - kept
+    shift = kept * (1 - share) * (old - back) + rest * (behind - seen + spill * (seen - old))
+    return np.vstack([own, wanted - own + rest * spill, shift], dtype=np.float32)
 
 
 def _least_cover(seen: np.ndarray, result: np.ndarray) -> np.ndarray:

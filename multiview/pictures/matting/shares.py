@@ -13,7 +13,7 @@ from editors.base import Mask, Matte, Picture
 from editors.pixels.filters import blur, luminance, ramp
 from multiview.pictures.matting.band import REACH, Pixels, runs, signed_depth
 from multiview.pictures.matting.colours import Reading, read
-from multiview.pictures.matting.sides import Samples, Side
+from multiview.pictures.matting.sides import Samples, Side, thinned
 
 _MASK_SOFTNESS = 0.9
 """In pixels: that of an edge about which the picture says nothing."""
@@ -61,13 +61,13 @@ class Shares:
 def shares_of(source: Picture, mask: Mask) -> Shares:
     """A first guess samples both sides beyond all hair and blur. It shows how soft the edge is, for a closer second."""
     edge, samples = _Edge(source, mask), Samples(source)
-    deep, reach, slack = samples.taken(edge.depth), edge.reach, edge.slack
+    deep, reach, slack = thinned(edge.depth), edge.reach, edge.slack
     front = samples.side(deep > _INWARD * reach, deep > slack, deep > 1, deep > 0, second=_THIN)
     far = samples.side(deep < -reach, deep < -slack, deep < 0, second=_GAP)
     alpha, legible = edge.first_guess(front, far)
 
-    found, softness = samples.taken(blur(alpha, 1.0)), edge.softness(alpha)
-    clear = np.clip(10 * samples.taken(softness), slack, reach)
+    found, softness = thinned(blur(alpha, 1.0)), edge.softness(alpha)
+    clear = np.clip(10 * thinned(softness), slack, reach)
     front = samples.side((found > 0.97) & (deep > _INWARD * clear), (found > 0.8) & (deep > 1), deep > 0, second=_THIN)
     back = samples.side((found < 0.02) & (deep < -clear), deep < -slack, deep < 0, second=_GAP)
     return Shares(

@@ -15,19 +15,25 @@ _FARTHER = 0.03
 """What samples count for, beside those that are half as far away."""
 
 
-class Samples:
+def thinned(values: np.ndarray) -> np.ndarray:
     """Every other pixel of a picture, or fewer of a large one. Averaging instead would mix the sides of the edge."""
+    return np.ascontiguousarray(values[:: _step(values), :: _step(values)])
+
+
+def _step(picture: np.ndarray) -> int:
+    return max(2, -(-max(size_of(picture)) // (2 * _MOST_CELLS)))
+
+
+class Samples:
+    """A picture's colours, `thinned`."""
 
     def __init__(self, picture: Picture, with_spread: bool = True) -> None:
-        self.step = max(2, -(-max(size_of(picture)) // (2 * _MOST_CELLS)))
-        colours = cv2.split(self.taken(picture))
+        self.step = _step(picture)
+        colours = cv2.split(thinned(picture))
         self._planes = [cv2.merge([*colours, np.ones_like(colours[0])])]
         if with_spread:
             products = [colours[row] * colours[column] for row, column in zip(_ROWS, _COLUMNS, strict=True)]
             self._planes += [cv2.merge(products[:3]), cv2.merge(products[3:])]
-
-    def taken(self, values: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(values[:: self.step, :: self.step])
 
     def side(self, *choices: Mask, second: float = _FARTHER) -> "Side":
         """From the samples that these masks choose. Each mask counts `second` times the one before it."""

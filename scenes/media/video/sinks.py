@@ -1,11 +1,12 @@
 """The places that a clip's frames go to: a video file or numbered picture files, of pictures, layers or masks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -17,7 +18,8 @@ from scenes.media.pictures import raster_of, write_png
 from scenes.media.rasters import Raster, Still
 from scenes.media.sequences import is_pattern, name_of
 from scenes.media.stills import write_still
-from scenes.media.video.encoder import choose_encoding, encoder
+from scenes.media.video.encoder import Encoding, choose_encoding, encoder
+from scenes.media.video.joining import join
 from scenes.media.video.planes import video_frame
 from scenes.media.video.reader import VideoViews
 from scenes.media.video.timeline import Timeline
@@ -25,6 +27,15 @@ from scenes.media.video.tracks import add_tracks, make_gif, track_arguments
 
 Sink = Callable[[int, Raster, ViewEdit], None]
 """Takes each frame in turn, with its number in the whole clip and its edit."""
+SEGMENT = 120
+"""Frames. Each segment of a video begins with a key frame."""
+
+
+class Outlet(NamedTuple):
+    """One output. For a segment's frame numbers, it gives their sink, and the files that they end up in."""
+
+    writing: Callable[[range], AbstractContextManager[Sink]]
+    files: Callable[[range], list[Path]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,10 @@ class Reel:
     views: Views
     numbers: range
     timeline: Timeline
+
+    @property
+    def segments(self) -> list[range]:
+        return [self.numbers[first : first + SEGMENT] for first in range(0, len(self.numbers), SEGMENT)]
 
     @property
     def video(self) -> VideoViews | None:
@@ -97,18 +112,38 @@ def write_mask(path: Path, edit: ViewEdit) -> None:
     write_png(path, np.where(edit.mask, np.uint8(255), np.uint8(0)))
 
 
-def _files_sink(reel: Reel, path: Path, suffix: str, write: Callable[[Path, Raster, ViewEdit], None]) -> Sink:
+def _files_outlet(reel: Reel, path: Path, suffix: str, write: Callable[[Path, Raster, ViewEdit], None]) -> Outlet:
     names, folder = reel.file_names(path, suffix), path.parent if is_pattern(path) else path
     folder.mkdir(exist_ok=True)
-    return lambda index, raster, edit: write(folder / names[index], raster, edit)
+    sink = nullcontext(lambda index, raster, edit: write(folder / names[index], raster, edit))
+    return Outlet(lambda _: sink, lambda segment: [folder / names[index] for index in segment])
 
 
 @contextmanager
-def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
+def _film_outlet(
+    reel: Reel, path: Path, encoding: Encoding, make: Callable[[Raster, ViewEdit], av.VideoFrame]
+) -> Iterator[Outlet]:
+    def file_of(segment: range) -> Path:
+        return path if segment == reel.numbers else path.with_name(f"{segment.start}-{path.name}")
+
+    @contextmanager
+    def writing(segment: range) -> Iterator[Sink]:
+        first = segment.start - reel.numbers.start
+        timeline = reel.timeline if segment == reel.numbers else reel.timeline.part(first, first + len(segment))
+        with encoder(file_of(segment), encoding, timeline, reel.pixel_shape) as write:
+            yield lambda _, raster, edit: write(make(raster, edit))
+
+    yield Outlet(writing, lambda segment: [file_of(segment)])
+    if len(reel.segments) > 1:
+        join([file_of(segment) for segment in reel.segments], path, encoding, reel.timeline)
+
+
+@contextmanager
+def picture_outlet(reel: Reel, path: Path, codec: str | None) -> Iterator[Outlet]:
     """`path` is the temporary one, here and below."""
     if not path.suffix or is_pattern(path):
         suffix = frame_suffix(reel.first.still())
-        yield _files_sink(
+        yield _files_outlet(
             reel, path, suffix, lambda file, raster, edit: write_still(file, raster.still().under(edit.layer))
         )
         return
@@ -122,8 +157,8 @@ def picture_sink(reel: Reel, path: Path, codec: str | None) -> Iterator[Sink]:
         span = whole.seconds(reel.numbers.start), whole.seconds(reel.numbers.stop)
         tracks = track_arguments(reel.video.path, encoding.muxer, span if is_cut else None)
     silent = path.with_name(f"silent-{path.name}") if tracks or is_gif else path
-    with encoder(silent, encoding, reel.timeline, reel.pixel_shape) as write:
-        yield lambda _, raster, edit: write(make(raster, edit.layer))
+    with _film_outlet(reel, silent, encoding, lambda raster, edit: make(raster, edit.layer)) as outlet:
+        yield outlet
     if is_gif:
         make_gif(silent, path, reel.timeline)
     elif tracks:
@@ -136,17 +171,21 @@ def _srgb_frame(raster: Raster, layer: Layer | None) -> av.VideoFrame:
 
 
 @contextmanager
-def layer_sink(reel: Reel, path: Path) -> Iterator[Sink]:
+def layer_outlet(reel: Reel, path: Path) -> Iterator[Outlet]:
     if not path.suffix or is_pattern(path):
         suffix = layer_suffix(reel.first.still())
-        yield _files_sink(reel, path, suffix, write_layer)
+        yield _files_outlet(reel, path, suffix, write_layer)
         return
     encoding = choose_encoding(path, av.VideoFrame(2, 2, "rgba64le"), "prores")
     encoding = replace(encoding, fields=reel.video.fields if reel.video else None)
-    with encoder(path, encoding, reel.timeline, reel.pixel_shape) as write:
-        yield lambda _, raster, edit: write(video_frame(layer_still(raster.still(), edit, ".mov"), None))
+    with _film_outlet(reel, path, encoding, _layer_frame) as outlet:
+        yield outlet
+
+
+def _layer_frame(raster: Raster, edit: ViewEdit) -> av.VideoFrame:
+    return video_frame(layer_still(raster.still(), edit, ".mov"), None)
 
 
 @contextmanager
-def mask_sink(reel: Reel, path: Path) -> Iterator[Sink]:
-    yield _files_sink(reel, path, ".png", lambda file, _, edit: write_mask(file, edit))
+def mask_outlet(reel: Reel, path: Path) -> Iterator[Outlet]:
+    yield _files_outlet(reel, path, ".png", lambda file, _, edit: write_mask(file, edit))

@@ -53,7 +53,7 @@ def test_what_the_model_drew_comes_back_in_place_and_in_tint_though_it_redrew_a_
     source, wanted = (draw([each], ground(), *SIZE) for each in (OLD, NEW))
     canvas = canvas_for(SIZE, 256)
     redrawn = draw([NEW, Shape("circle", "yellow", x=0.2, y=0.2, radius=0.2)], ground(), *SIZE)
-    drawn = tinted(drifted(canvas.place(redrawn), 0.03, -0.02, 0.04, 0.05))
+    drawn = tinted(drifted(canvas.place(redrawn), 0.04, -0.03, 0.04, 0.05))
     picture = restored(EditRequest(source, MASK), canvas, source, drawn)
     assert np.abs(picture - wanted)[MASK].mean() < 0.015 < 0.15 < np.abs(canvas.lift(drawn) - wanted)[MASK].mean()
 

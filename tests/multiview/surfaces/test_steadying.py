@@ -14,6 +14,7 @@ def steadied(planes, indices, fades):
         window = np.s_[:, 2 * shift : 2 * shift + 160]
         steadier.turn_to(index, GROUND[window] * np.float32(fade))
         result = steadier.steadied("shading", plane[window], 0.8, is_light=True)
+        steadier.remember(index, GROUND[window] * np.float32(fade), {"shading": result})
         results.append((result - PLANE[window])[10:-10, 10:-10])
     return results
 

@@ -18,7 +18,7 @@ from scenes.media.video import sinks
 from tests.scenes.media.samples import decoded, make_clip, paint, painted, tone
 
 STALLING_JOB = """
-import sys
+import sys, time
 from scenes.media.io import open_clip, write_clip
 from tests.scenes.media.samples import painted
 
@@ -26,7 +26,9 @@ def edits():
     for index, edit in enumerate(painted(views)):
         if index == 8:
             print("halfway", flush=True)
-            sys.stdin.read()
+            # In one long wait, a signal that came just before it would never be heard.
+            while True:
+                time.sleep(0.05)
         yield edit
 
 views = open_clip(sys.argv[1])
@@ -43,7 +45,7 @@ def names_in(folder):
 def test_a_second_job_is_refused_and_a_killed_one_is_cleared_away(name, blow, tmp_path):
     source, output = make_clip(tmp_path / "in.mp4"), tmp_path / name
     views = open_clip(source)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", STALLING_JOB, source, output], **pipes) as job:
         assert job.stdout.readline() == b"halfway\n"
         with pytest.raises(VisCtrlError, match="Another job is writing"):

@@ -243,5 +243,5 @@ def test_impossible_outputs_are_refused_before_editing(name, options, message, t
     monkeypatch.chdir(tmp_path)
     views = open_clip([np.zeros((64, 96, 3), np.uint8)])
     with pytest.raises(VisCtrlError, match=message):
-        write_clip(views, lambda: pytest.fail("the edit began"), name, **options)
+        write_clip(views, lambda _: pytest.fail("the edit began"), name, **options)
     assert not list(tmp_path.iterdir())

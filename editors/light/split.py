@@ -97,9 +97,13 @@ class Light:
 
     def with_lines_of(self, picture: Picture, material: Mask, where: Matte) -> "Light":
         """A face is known by its own lines, so there none of them is taken for pattern or for grain."""
-        both = cv2.merge([self.shading, np.log(brightness(to_linear(picture)) + 10 * FLARE)])
-        own, seen = cv2.split(both - masked_blur(both, material, np.sqrt(np.count_nonzero(material)) / 22))
-        return replace(self, shading=self.shading + where * (np.clip(1.25 * seen, -1.5, 0.4) - own))
+        span, shading = np.sqrt(np.count_nonzero(material)) / 22, self.shading.copy()
+        (x, y, width, height), margin = cv2.boundingRect((where > 0).view(np.uint8)), int(3 * span) + 1
+        near = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+        both = cv2.merge([shading[near], np.log(brightness(to_linear(picture[near])) + 10 * FLARE)])
+        own, seen = cv2.split(both - masked_blur(both, material[near], span))
+        shading[near] += where[near] * (np.clip(1.25 * seen, -1.5, 0.4) - own)
+        return replace(self, shading=shading)
 
     def broadly(self, material: Mask) -> "Light":
         """For a surface whose print can't be told from its light, such as a label."""

@@ -41,8 +41,9 @@ def has_apple_gpu() -> bool:
 
 
 def best_cpu_precision() -> str:
-    """Without native instructions bfloat16 is emulated, and slower than float32."""
-    return "bfloat16" if has_instructions("avx512bf16") else "float32"
+    """bfloat16 is slower than float32 without instructions for it, and on Intel's processors without AMX."""
+    is_amd = has_instructions("sse4a")
+    return "bfloat16" if has_instructions("avx512bf16" if is_amd else "amx-bf16") else "float32"
 
 
 @cache

@@ -27,6 +27,8 @@ def exit_status(work: Callable[[], object]) -> int:
 
 def run_as_program(work: Callable[[], object]) -> NoReturn:
     quieten_libraries()
+    # Threads that spin while they wait starve each other when other programs are busy: tracking took ten times as long.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # A job that is told to end removes its temporary files, as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(exit_status(work))

@@ -1,9 +1,10 @@
 """`make bench`: each feature and preset through the command line, Python, the page and the plugin.
 
-    python -m benchmarks.interfaces [PATTERN ...] [--list] [--model MODEL]
+    python -m benchmarks.interfaces [PATTERN ...] [--list] [--model MODEL] [--precision NAME] [--against CHECKOUT]
 
 A row is named FEATURE/PRESET/INTERFACE/INPUT, and runs if it has every part of some pattern: `photo/light`, `page`.
-No row finds stored work. A `cli` row is a whole command; a `python` row is a second call, with the models loaded; a
+No row but `again`, a second colour, finds stored work.
+A `cli` row is a whole command; a `python` row is a second call, with the models loaded; a
 `page` row is a run after its preview. Without --model, the diffusion presets use Stable Diffusion 1.5's architecture
 with random weights, except in rows marked `mini`, which would take hours on a CPU and use the tests' miniature.
 """
@@ -39,8 +40,20 @@ from visctrl.examples.media import BUNNY, demo_clip, demo_reference
 CAPTURES = {"fox": ("leopard", [132, 78, 498, 615]), "beer-can": ("can", [268, 318, 462, 788])}
 WORDS = {"prompt": "a red circle", "edit_prompt": "a blue circle"}
 """The time does not depend on the words, and the miniature knows these."""
+LOOKS = "colour", "decal"
+"""They need no preset, and stand in its place in a row's name."""
 PLUGIN_STEPS = 300
-COLUMNS = "Row", "Views", "Seconds", "Scaled", "Peak GB", "In networks", "UNet evaluations", "Seconds per stage"
+COLUMNS = (
+    "Row",
+    "Views",
+    "Seconds",
+    "The other's",
+    "Scaled",
+    "Peak GB",
+    "In networks",
+    "UNet evaluations",
+    "Seconds per stage",
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,10 @@ def rows() -> Iterator[Row]:
         yield from (Row("photo", "light", interface, name) for name in ("horse", "4k"))
         yield from (Row("clip", "light", interface, name) for name in ("horse", "demo"))
     yield from (Row("clip", "light", "cli", name) for name in ("camel", "sky-field", "4k"))
+    for interface, name in product(("cli", "python"), ("camel", "4k")):
+        yield from (Row(feature, look, interface, name) for feature in ("photo", "clip") for look in LOOKS)
+    yield from (Row("again", "colour", "cli", name) for name in ("camel", "4k"))
+    yield from (Row("scene", "colour", interface, "fox") for interface in ("cli", "python", "plugin"))
     yield from (Row("photo", preset, "cli", "horse") for preset in ("visctrl", "paper"))
     yield Row("text-photo", "victoria", "cli", "horse")
     yield from (Row("photo", "visctrl", interface, name) for interface, name in (("python", "horse"), ("cli", "4k")))
@@ -77,11 +94,11 @@ def rows() -> Iterator[Row]:
 
 
 class Bench:
-    def __init__(self, folder: Path, model: str | None) -> None:
-        self.folder, self._model = folder, model
+    def __init__(self, folder: Path, model: str | None, precision: str | None) -> None:
+        self.folder, self._model, self._precision = folder, model, precision
         self._trained: dict[str, Path] = {}
 
-    def run(self, row: Row) -> tuple[Measured, dict[str, Any]]:
+    def run(self, row: Row, checkout: Path | None = None) -> tuple[Measured, dict[str, Any]]:
         work = Path(tempfile.mkdtemp(dir=self.folder))
         kind = next((kind for kind in ("photo", "scene", "evaluate") if kind in row.feature), "clip")
         command, name = {"photo": ("image", "out.png"), "scene": ("scene", "out")}.get(kind, ("video", "out.mp4"))
@@ -90,8 +107,8 @@ class Bench:
             return self._evaluate(row, source, values["reference"])
         if row.preset == "victoria":
             values = {name: value for name, value in values.items() if name != "reference"} | WORDS
-        values["preset"] = row.preset
-        if row.preset != "light":
+        values = _with_look(values, row.preset) | ({"precision": self._precision} if self._precision else {})
+        if values["preset"] != "light":
             values["model"] = str(MINIATURE) if row.mini else self._model or str(full_size_model())
         if row.interface == "plugin":
             return self._plugin(source, values, work), {}
@@ -99,7 +116,10 @@ class Bench:
             values["splats"] = self._splats(row.input)
         if row.interface != "cli":
             return _in_process(row.interface, f"edit_{command}", [source, work / name], values)
-        result = measure_visctrl(command, source, *as_flags(values), "--output", work / name)
+        words, cache = [command, source, "--output", work / name, "--overwrite"], work / "cache"
+        if row.feature == "again":
+            measure_visctrl(*words, *as_flags(values | {"colour": "tomato"}), cache=cache)
+        result = measure_visctrl(*words, *as_flags(values), cache=cache, checkout=checkout)
         if row.feature == "scene-training":
             self._trained[row.input] = work / name / "original.ply"
         return result
@@ -136,6 +156,17 @@ class Bench:
         return measure([*command, *as_flags(values, "pipeline", "datamanager")], {"VISCTRL_CACHE": work / "cache"})
 
 
+def _with_look(values: dict[str, Any], preset: str) -> dict[str, Any]:
+    if preset == "colour":
+        return {"preset": "light", "colour": "teal", "box": values["box"]}
+    if preset == "decal":
+        x0, y0, x1, y1 = values["box"]
+        x, y, half = (x0 + x1) / 2, (2 * y0 + y1) / 3, (y1 - y0) / 10
+        corners = x - half, y - half, x + half, y - half, x + half, y + half, x - half, y + half
+        return {"preset": "light", "decal": values["reference"][0], "corners": corners}
+    return values | {"preset": preset}
+
+
 def _in_process(interface: str, function: str, paths: list[Path], values: dict[str, Any]) -> tuple[Measured, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         job = json.dumps([function, paths, values], default=str)
@@ -143,7 +174,7 @@ def _in_process(interface: str, function: str, paths: list[Path], values: dict[s
         return measured, json.loads(Path(scratch, "report.json").read_text())
 
 
-def _cells(row: Row, measured: Measured, report: dict[str, Any], scale: float) -> list[object]:
+def _cells(row: Row, measured: Measured, report: dict[str, Any], scale: float, other: Measured | None) -> list[object]:
     seconds = report.get("timed_seconds", measured.seconds)
     stages = dict(report.get("seconds", {}))
     if stages and row.interface == "cli":
@@ -157,6 +188,7 @@ def _cells(row: Row, measured: Measured, report: dict[str, Any], scale: float) -
         "/".join(row.parts),
         counts[0],
         seconds,
+        f"{other.seconds:.1f} s, {other.peak_gb:.1f} GB: {other.seconds / seconds:.2f} times" if other else "",
         seconds * scale,
         measured.peak_gb,
         share,
@@ -170,6 +202,8 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", metavar="PATTERN")
     parser.add_argument("--list", action="store_true", help="only name the rows")
     parser.add_argument("--model", help="a real diffusion model")
+    parser.add_argument("--precision", help="of the networks")
+    parser.add_argument("--against", type=Path, help="another checkout, to time the `cli` rows of presets in too")
     options = parser.parse_args()
     wanted = [set(pattern.split("/")) for pattern in options.patterns] or [set()]
     chosen = [row for row in rows() if any(parts <= set(row.parts) for parts in wanted)]
@@ -182,11 +216,13 @@ def main() -> None:
     )
     table, failed = [], 0
     with tempfile.TemporaryDirectory(prefix="visctrl-bench-") as folder:
-        bench = Bench(Path(folder), options.model)
+        bench = Bench(Path(folder), options.model, options.precision)
         for row in chosen:
             try:
-                table.append(_cells(row, *bench.run(row), NOMINAL_DINO_SECONDS / dino))
-                print(f"{table[-1][0]}: {table[-1][2]:.1f} s ({table[-1][-1]})", flush=True)
+                is_compared = options.against and row.interface == "cli" and row.preset not in (*LOOKS, "none")
+                other = bench.run(row, options.against)[0] if is_compared else None
+                table.append(_cells(row, *bench.run(row), NOMINAL_DINO_SECONDS / dino, other))
+                print(f"{table[-1][0]}: {table[-1][2]:.1f} s ({table[-1][-1]}) {table[-1][3]}", flush=True)
             except RuntimeError as error:
                 failed += 1
                 print(f"{'/'.join(row.parts)}: {error}", file=sys.stderr, flush=True)

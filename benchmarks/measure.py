@@ -42,13 +42,13 @@ def clip_case(name: str) -> tuple[Path, Path, list[int]]:
     return data / "clips" / f"{name}.mp4", data / "references" / case["reference"] / "00.jpg", case["box"]
 
 
-def measure(command: Sequence[object], env: Mapping[str, object] | None = None) -> Measured:
+def measure(command: Sequence[object], env: Mapping[str, object] | None = None, cwd: Path | None = None) -> Measured:
     """Run a command to its end. If it fails, so does the benchmark, with the command's output."""
     words = [str(word) for word in command]
     environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
-        process = subprocess.Popen(words, stdout=log, stderr=log, env=environment)
+        process = subprocess.Popen(words, stdout=log, stderr=log, env=environment, cwd=cwd)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -60,12 +60,21 @@ def measure(command: Sequence[object], env: Mapping[str, object] | None = None) 
     return Measured(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9, output)
 
 
-def measure_visctrl(*arguments: object, cache: Path | None = None) -> tuple[Measured, dict[str, Any]]:
-    """Run a `visctrl` command and read its report. With no `cache` it finds no stored work."""
+def measure_visctrl(
+    *arguments: object, cache: Path | None = None, checkout: Path | None = None
+) -> tuple[Measured, dict[str, Any]]:
+    """Run a `visctrl` command and read its report. With no `cache` it finds no stored work.
+
+    `checkout` is another version of the repository, to run in place of this one.
+    """
+    if checkout and not (presets := checkout / "multiview/presets").exists():
+        # Installing puts them there, and this version's would be found instead.
+        presets.symlink_to(checkout.resolve() / "configs")
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch) / "report.json"
         command = [sys.executable, "-m", "visctrl", *arguments, "--report", report]
-        return measure(command, {"VISCTRL_CACHE": cache or Path(scratch) / "cache"}), json.loads(report.read_text())
+        measured = measure(command, {"VISCTRL_CACHE": cache or Path(scratch) / "cache"}, checkout)
+        return measured, json.loads(report.read_text())
 
 
 def dino_seconds() -> float:

@@ -36,7 +36,7 @@ def _stream_like(part: Path, container: Any, timeline: Timeline) -> Any:
         model = first.streams.video[0]
         stream = container.add_stream_from_template(model, opaque=True)
         stream.time_base = timeline.unit
-        # A template leaves these out: Apple's tag for HEVC, ProRes's profile and shape of pixel, and the sign of VP9's alpha.
+        # A template leaves these out: HEVC's tag for Apple, ProRes's profile and pixel shape, and VP9's alpha flag.
         stream.codec_context.codec_tag = model.codec_context.codec_tag
         stream.codec_context.sample_aspect_ratio = model.sample_aspect_ratio
         stream.metadata.update({name: text for name, text in model.metadata.items() if name.lower() == "alpha_mode"})

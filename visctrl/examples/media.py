@@ -18,8 +18,12 @@ BUNNY: dict[str, Any] = {"at": 40, "box": (195, 35, 710, 610)}
 BUNNY_CLICKS = ((420, 420), (500, 230), (300, 230), (640, 230))
 """The same, as clicks on the page."""
 MOTORCYCLE: dict[str, Any] = {"box": (92, 55, 686, 454), "keep": ((580, 215), (500, 235))}
-CUP: dict[str, Any] = {"box": (76, 16, 482, 390), "keep": ((290, 60), (365, 280), (210, 205), (225, 265))}
-TABLE_CORNERS = 452, 22, 590, 36, 592, 160, 438, 142
+TABLE: dict[str, Any] = {
+    "point": ((540, 100), (40, 300), (540, 330), (130, 70)),
+    "exclude": ((290, 100), (110, 230)),
+    "corners": (150, 0, 560, 60, 520, 460, -60, 330),
+}
+LOGO_CORNERS = 452, 22, 590, 36, 592, 160, 438, 142
 
 
 def demo_clip() -> Path:

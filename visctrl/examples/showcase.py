@@ -10,7 +10,7 @@ from editors.pixels.sheets import sheet
 from multiview.pictures.views import Frame
 from multiview.running.run import Progress
 from scenes.media.io import open_photo
-from visctrl.examples.media import CUP, MOTORCYCLE, TABLE_CORNERS, demo_photo
+from visctrl.examples.media import LOGO_CORNERS, MOTORCYCLE, TABLE, demo_photo
 from visctrl.frames import edit_frames
 
 _INSET_SHARE = 0.24
@@ -38,8 +38,8 @@ def _edited_photos(progress: Progress | None) -> Iterator[tuple[str, Frame, Fram
     blue, tartan, logo = np.full((8, 8, 3), (0, 90, 200), np.uint8), _tartan(), _logo()
     briefs: list[tuple[str, str, Frame, dict[str, Any]]] = [
         ("A colour: --colour", "motorcycle_left.png", blue, {"colour": "#005AC8"} | MOTORCYCLE),
-        ("A print: --reference", "coffee.png", tartan, {"reference": tartan} | CUP),
-        ("A decal: --decal", "coffee.png", logo, {"decal": logo, "corners": TABLE_CORNERS}),
+        ("A print: --reference", "coffee.png", tartan, {"reference": tartan} | TABLE),
+        ("A decal: --decal", "coffee.png", logo, {"decal": logo, "corners": LOGO_CORNERS}),
     ]
     for label, name, look, settings in briefs:
         photo = open_photo(demo_photo(name)).frame(0)

@@ -84,8 +84,6 @@ class PortableSplatfacto(SplatfactoModel):
     def follow(self, phase: Phase) -> None:
         self.phase, self.strategy = phase, phase.strategy(self.config, self.num_train_data)
         self.strategy_state = self.strategy.initialize_state()
-        # A short edit learns no sheen worth the cost of carrying harmonics that are all zero.
-        self._is_matt = phase.is_short_edit and not self.features_rest.any()
 
     def resize(self, values: dict[str, Tensor]) -> None:
         # In place: the optimisers hold these very Parameters, and would go on training ones that were replaced.
@@ -154,8 +152,9 @@ class PortableSplatfacto(SplatfactoModel):
             focal, centre = (tuple(np.divide(each, factor)) for each in (view.focal, view.centre))
             view = replace(view, focal=focal, centre=centre, size=(view.size[0] // factor, view.size[1] // factor))
         parts = [gaussians_of(self), *([] if self.frozen is None else [self.frozen])]
-        if self._is_matt:
-            parts[0] = replace(parts[0], features_rest=parts[0].features_rest[:, :0])
+        if self.phase.is_short_edit:
+            # It keeps the gloss that it starts with, and would learn none worth the cost.
+            parts[0] = replace(parts[0], features_rest=parts[0].features_rest.detach())
         behind = background = self._get_background_color()
         if example and example.backdrop is not None:
             backdrop = torch.from_numpy(example.backdrop).to(self.device) / 255

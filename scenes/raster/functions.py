@@ -45,15 +45,16 @@ class Project(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, pull: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         ellipses, *gaussians = map(_array, ctx.saved_tensors)
-        if not ctx.eye.bands:
+        eye = ctx.eye if ctx.needs_input_grad[-1] else ctx.eye._replace(bands=0)
+        if not eye.bands:
             # No gradient, rather than a zero one, spares the optimiser three quarters of all parameters.
             gaussians[-1] = gaussians[-1][:, :0].copy()
         grads = [torch.zeros(each.shape) for each in gaussians]
         with _parallel:
             project_backward(
-                np.hstack(ctx.eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
+                np.hstack(eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
             )
-        return None, *grads[:-1], grads[-1] if ctx.eye.bands else None
+        return None, *grads[:-1], grads[-1] if eye.bands else None
 
 
 class Composite(torch.autograd.Function):

@@ -91,6 +91,8 @@ class EditRequest:
     """For an editor that gives paint: the logarithm of the light that will fall on it."""
     plane: np.ndarray | None = None
     """The homography from pixels' centres to the subject's plane, if the user gave its corners in this view."""
+    extent: float | None = None
+    """The subject's size in pixels, if cameras tell it. A mask's area does not, in a close-up or edge-on."""
 
 
 @dataclass(frozen=True)

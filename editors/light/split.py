@@ -1,5 +1,6 @@
 """Shafer's dichromatic model: in linear light a pixel is paint x shading + gloss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from editors.pixels.filters import blur, core, fill, luminance, masked_blur, per
 
 _LIT = 0.65
 """The quantile of the shading at which paint shows its own colour."""
+_PEAK = 0.95
 _BRIGHTEST_SHADING = 0.6
 """In logarithms above that. Light on a matt surface varies little more, so the rest is gloss."""
 _OLD_BLACK, _NEW_BLACK = 2.1, 2.3
@@ -142,7 +144,15 @@ def judged(picture: Picture, material: Mask, shine: float, cloth: float = 1.0) -
     # Light that bounces between its folds fills a pale thing's shadows, and dark lacquer is mostly reflections.
     shallowest = 1 - 0.3 * shine * float(ramp(np.exp(np.float32(old.level)), 0.15, 0.08))
     depth = float(np.clip((_USUAL_SPREAD / spread) ** 0.6, shallowest, _DEEPEST))
-    return replace(old, depth=depth, peak=depth * float(np.quantile(shading[material], 0.95)))
+    return replace(old, depth=depth, peak=depth * float(np.quantile(shading[material], _PEAK)))
+
+
+def levelled(old: Paintwork, sides: Sequence[tuple[Picture, Mask]]) -> Paintwork:
+    """With the level and the peak that several pictures of its material show together. One may be all in shade."""
+    logs = [_separated(to_linear(picture), material, old)[0][material] for picture, material in sides]
+    old = replace(old, level=float(np.quantile(np.concatenate(logs), _LIT)))
+    shading = [Light.of(picture, material, old).shading[material] for picture, material in sides]
+    return replace(old, peak=float(np.quantile(np.concatenate(shading), _PEAK)))
 
 
 def _rolled_off(bright: np.ndarray) -> np.ndarray:

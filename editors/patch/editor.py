@@ -115,7 +115,7 @@ class PatchEditor:
         count = min(max(mask.size // _PIXELS_A_TOKEN, _FEWEST_TOKENS), self._settings.tokens)
         subject = Described.of(source, mask, self._dino(), count)
         weights = np.repeat(request.weights or [1.0] * len(self._look.references), 2).tolist()
-        matching = match_parts(subject, self._swatches, weights)
+        matching = match_parts(subject, self._swatches, weights, request.extent)
         atlas = Atlas(matching.swatches, [zoom * self._settings.scale for zoom in matching.zooms])
         guides = subject.spread(matching.matched(lambda each: each.guides))
         guess = subject.spread(atlas.token_places()[matching.shares.argmax(1)] - subject.places)

@@ -34,7 +34,9 @@ class Matching:
         return self.shares @ np.concatenate([rows(each) for each in self.swatches])
 
 
-def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequence[float]) -> Matching:
+def match_parts(
+    subject: Described, swatches: Sequence[Swatch], weights: Sequence[float], extent: float | None = None
+) -> Matching:
     own = subject.tokens[subject.inside]
     theirs = [each.described.tokens[each.described.inside] for each in swatches]
     # Without its mean, a token says which part it is and no longer which animal.
@@ -61,7 +63,7 @@ def match_parts(subject: Described, swatches: Sequence[Swatch], weights: Sequenc
     capacity *= 1.01 - rarity * (1 - is_counterpart.max(0))
     shares = _balanced(scores, capacity / capacity.sum())
 
-    zooms = [_zoom(similarity[n], subject, swatches[n].described) for n in used]
+    zooms = [_zoom(similarity[n], subject, swatches[n].described, extent or subject.extent) for n in used]
     return Matching(serving, zooms, shares)
 
 
@@ -97,9 +99,9 @@ def _balanced(similarity: np.ndarray, capacity: np.ndarray) -> np.ndarray:
     return (logits - price).softmax(1).numpy()
 
 
-def _zoom(similarity: np.ndarray, subject: Described, reference: Described) -> float:
+def _zoom(similarity: np.ndarray, subject: Described, reference: Described, extent: float) -> float:
     """Compare distances between mutual best matches: a close-up of a head is not the size of a whole animal."""
-    by_area = subject.extent / reference.extent
+    by_area = extent / reference.extent
     best = similarity.argmax(1)
     mutual = np.flatnonzero(similarity.argmax(0)[best] == np.arange(len(best)))
     mutual = mutual[np.argsort(-similarity[mutual, best[mutual]])[:40]]

@@ -42,6 +42,8 @@ class Inherited(Seen):
     """Where they show it well enough to be kept, with a soft edge."""
     worn: Mask
     """Where else they are about right."""
+    extent: float | None = None
+    """As a `Start`'s."""
 
 
 class Correspondence(Protocol):

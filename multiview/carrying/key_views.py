@@ -45,7 +45,8 @@ class KeyViewCarrier[C: Correspondence]:
             source, region = self._target.views.crop(index, box), coat.region(mask[box.slices], subject.grow)
             picture = np.where(region[..., None], coat.paint_on(source, region, self._span), source)
         settled = inherited.settled > 0.5
-        return Start(box, picture, inherited.shown, settled, inherited.worn & ~settled & bool(self._target.mends))
+        worn = inherited.worn & ~settled & bool(self._target.mends)
+        return Start(box, picture, inherited.shown, settled, worn, inherited.extent)
 
     def settle(self, index: int, edit: ViewEdit) -> None:
         target, started = self._target, self._started.pop(index, None)

@@ -50,6 +50,7 @@ class Crops:
             draw_seed=seed,
             shading=self._lighting.shading(source, mask) if self._lighting else None,
             plane=corners and plane_through(corners, self._views.size(index), box, size),
+            extent=carried.extent * size[0] / box.size[0] if carried and carried.extent else None,
         )
 
     def pasted(self, index: int, tracked: Mask, box: Box, request: EditRequest, result: EditResult) -> ViewEdit:

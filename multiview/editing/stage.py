@@ -54,9 +54,8 @@ class SubjectEditor:
             self.lighting = Lighting(views, surface, self.look, subject, run) if surface else None
         self._crops = Crops(views, subject, self.look, self.lighting, run)
         self._lessons: dict[int, Mask] = {}
-        decided = asdict(self.look), self.lighting and asdict(self.lighting.surface)
         starts = pictures_key(self._crops.starts)
-        self._key = digest((views.fingerprint, decided, starts, edit_key(subject, run), on_workers))
+        self._key = digest((views.fingerprint, asdict(self.look), starts, edit_key(subject, run), on_workers))
 
     @property
     def hands_on_paint(self) -> bool:
@@ -99,7 +98,8 @@ class SubjectEditor:
     def edit(self, jobs: Sequence[Job]) -> list[ViewEdit]:
         """Edit independent views."""
         with self._run.stage("edit"):
-            shelf = self._run.store.shelf("edit", self._key)
+            # A scene judges the surface again once it has seen every side.
+            shelf = self._run.store.shelf("edit", self._key, self.lighting and asdict(self.lighting.surface))
             names = [_entry_name(*job) for job in jobs]
             wants_figures = self._run.record_figures and not self._run.figures
             missing = {name: job for name, job in zip(names, jobs, strict=True) if name not in shelf or wants_figures}

@@ -60,6 +60,8 @@ class Start:
     """Where it must stay."""
     worn: Mask
     """Where it is about right, and may be redrawn in place."""
+    extent: float | None = None
+    """The subject's size in the first key view, as the side of a square of its area, at this view's scale."""
 
 
 @dataclass(frozen=True)

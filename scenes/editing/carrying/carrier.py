@@ -19,13 +19,13 @@ from scenes.capture.lens import stretched, values_at
 from scenes.capture.shots import Shot
 from scenes.editing.carrying.body import ENOUGH_DETAIL, MAX_KEY_VIEWS, Body
 from scenes.editing.carrying.cloth import Cloth
-from scenes.editing.carrying.material import HeldMaterial
+from scenes.editing.carrying.material import judge_all_round
 from scenes.editing.carrying.surface import photo_grid
 from scenes.splats.gaussians import Splats
 from scenes.splats.paths import differences
 
-_LONGEST_STEP = 0.7
-"""In rough radians: a turn of 30 degrees round the subject."""
+_LONGEST_STEP = 0.35
+"""In rough radians: 15 degrees round the subject. At twice that, a tracker misses sides that come into view."""
 _SOURCES = 10
 """How many of the nearest key views a view draws on."""
 _GRID_POINTS = 50_000
@@ -77,7 +77,9 @@ class OverSurface:
             sure *= ~grow(painted_region(views.crop(key, box), theirs), 2)
         settled = ramp(sure, 0.4, 0.6)
         self._fresh = {key: 1 - settled}
-        return Inherited(relations, sure > 0, settled, sure > 0.2)
+        first = next(iter(self._admitted))
+        extent = math.sqrt(self.mask(first).sum()) * self.surface.zoom(key) / self.surface.zoom(first)
+        return Inherited(relations, sure > 0, settled, sure > 0.2, extent)
 
     def admit(self, key: int, box: Box, edited: Mask) -> None:
         mask = self.mask(key)[box.slices]
@@ -155,9 +157,9 @@ class Carriers:
         self.body = body = Body(self._splats, self._shots, target.masks, pointed_out, target.run)
         over, lighting = OverSurface(target, body), target.lighting
         self.keys = over.plan()
-        if lighting and lighting.surface.material.has_fittings:
+        if lighting:
             with target.run.stage("material"):
-                lighting.held = HeldMaterial(target, body, self._splats, body.covering([target.anchor], target.anchor))
+                judge_all_round(lighting, target, body, self._splats)
         if target.colour is not None:
             return OneColour(replace(target, masks=body), target.colour)
         body.surface.fuse()

@@ -1,18 +1,23 @@
 """A subject's main material, held by its Gaussians, so that every side spares the same eyes and windows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import torch
 
-from editors.base import Mask, Matte
-from editors.pixels.filters import ramp, resize, size_of
+from editors.base import Mask, Matte, Picture
+from editors.light.illumination import illumination
+from editors.light.paintwork import EXTENT
+from editors.light.split import levelled
+from editors.pixels.filters import ramp, resize, scaled, size_of
 from multiview.carrying.carrier import Target
 from multiview.pictures.geometry import Box, extended, reframe
 from multiview.pictures.matting import edit_box
 from multiview.running.stage_keys import stage_key
 from multiview.running.store import Arrays
+from multiview.surfaces.lighting import Lighting
 from scenes.editing.carrying.body import Body
 from scenes.editing.lifting import SEEN, nearest_seen
 from scenes.splats.camera import Camera
@@ -28,12 +33,33 @@ _EDGE = 0.3, 0.7
 """Drawing blurs. Between these shares a pixel becomes a fitting."""
 
 
+def judge_all_round(lighting: Lighting, target: Target, body: Body, splats: Splats) -> None:
+    """The chosen view may show only the shaded side. Paint that looked right there would glow on the others."""
+    views = [index for index in body.covering([target.anchor], target.anchor)[:_MOST_VIEWS] if body[index].any()]
+    if not views:
+        return
+    material = lighting.surface.material
+    if material.has_fittings:
+        lighting.held = HeldMaterial(target, body, splats, views)
+    old = levelled(material.old, [_side(lighting, target, body[index], index) for index in views])
+    white = np.median([illumination(target.views.frame(index)) for index in views], axis=0)
+    lighting.surface = replace(lighting.surface, material=replace(material, old=old), white=white)
+
+
+def _side(lighting: Lighting, target: Target, mask: Mask, index: int) -> tuple[Picture, Mask]:
+    """A small picture of the subject, and its material there."""
+    box = Box.around(mask)
+    size = scaled(box.size, min(1, EXTENT / np.sqrt(np.count_nonzero(mask))))
+    source, inside = resize(target.views.working_crop(index, box), size), resize(mask[box.slices], size)
+    material = inside & (lighting.material(index, source, inside)[0] > 0.5)
+    return source, material if material.any() else inside
+
+
 class HeldMaterial:
     def __init__(self, target: Target, body: Body, splats: Splats, views: Sequence[int]) -> None:
         self._target, self._body = target, body
         run = target.run
         self._splats = splats.with_degree(0)[body.lifted.members]
-        views = views[:_MOST_VIEWS]
         assert target.lighting
         inputs = body.key, target.views.fingerprint, views, repr(target.lighting.surface), stage_key("material", run)
         stored = run.store.shelf("material", *inputs).fetch("held", lambda: self._lifted(views))
@@ -54,8 +80,8 @@ class HeldMaterial:
         return max(1, np.sqrt(np.count_nonzero(self._body[index])) / _EXTENT)
 
     def _lifted(self, views: Sequence[int]) -> Arrays:
-        shown = (self._seen(index) for index in self._target.run.counting("material", views) if self._body[index].any())
-        pictures, values = list(shown), self._splats.means.new_zeros(len(self._splats), 4)
+        pictures = [self._seen(index) for index in self._target.run.counting("material", views)]
+        values = self._splats.means.new_zeros(len(self._splats), 4)
         # The first round is a weighted mean. Later ones undo its blur.
         for _ in range(_ROUNDS):
             summed = torch.zeros_like(values)

@@ -106,6 +106,11 @@ class Surface:
         detail = maps[..., 2][at]
         return points[at], unit(np.cross(down, across)), (detail / detail.max()) ** 4 + 1e-6
 
+    def zoom(self, index: int) -> float:
+        """How many of a photo's pixels span one unit of the subject."""
+        share, depth, _ = cv2.split(self._maps(index))
+        return self.shots[index].camera.focal[0] / float(np.average(depth, weights=share + 1e-12))
+
     def sighting(self, index: int, pinhole: np.ndarray) -> Sighting:
         """At a map of a view's pinhole pixels."""
         maps = self._maps(index)

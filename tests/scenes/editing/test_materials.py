@@ -6,17 +6,29 @@ import numpy as np
 import pytest
 import torch
 
+from editors.patch import matching
 from editors.pixels.filters import grow, shrink
 from multiview.running.run import Run
 from multiview.settings import Settings
 from scenes.capture.opening import open_capture
 from scenes.editing.carrying.keeping import Keeping
 from scenes.media.pictures import MediaFiles, write_png
+from scenes.raster.harmonics import C0
 from scenes.splats.files import SplatFile, read_splats
 from scenes.splats.gaussians import Splats
 from scenes.splats.render import photograph, render
 from tests.scenes.editing.test_scene_edit import frames_in, rows_of
-from tests.scenes.synthetic import CAMERAS, CENTRE, NEW_VIEWS, REST, SUBJECT, blue_share, is_blue, subject_share
+from tests.scenes.synthetic import (
+    CAMERAS,
+    CENTRE,
+    NEW_VIEWS,
+    REST,
+    SUBJECT,
+    blue_share,
+    is_blue,
+    subject_share,
+    view_of,
+)
 from visctrl.examples.scene import write_capture
 
 PAINT = {"reference": None, "preset": "light", "patch": {"keep_parts": False}}
@@ -118,3 +130,30 @@ def test_a_part_that_is_kept_in_one_view_keeps_its_gaussians(edit, capture, tmp_
     stayed = np.array([row.tobytes() in kept for row in read_splats(capture / "splats.ply").rows[: len(SUBJECT)]])
     assert stayed[SPOT].mean() > 0.9 and stayed[~SPOT & (SUBJECT.means[:, 2] > 0.5)].mean() < 0.1
     assert is_blue(frames_in(tmp_path / "out/dataset/images")[3])[true[3]].mean() < 0.1
+
+
+def test_paint_is_as_bright_whether_the_lit_or_the_shaded_side_is_selected(edit, capture, tmp_path):
+    toward = (SUBJECT.means - torch.tensor(CENTRE)) @ torch.tensor(CAMERAS[0].axes[2]).float()
+    shaded = SUBJECT.colours * (0.6 + 0.4 * torch.tanh(6 * toward))[:, None]
+    write_capture(capture, replace(SUBJECT, features_dc=(shaded - 0.5) / C0), REST, CAMERAS)
+    levels = []
+    for at in (0, 6):
+        edit(output=tmp_path / str(at), colour="#2850c8", at=at, **PAINT)
+        lit = view_of(tmp_path / f"{at}/splats.ply", CAMERAS[6])[subject_share(CAMERAS[6]) > 0.9]
+        levels.append(np.median(lit[:, 2]))
+    assert levels[0] == pytest.approx(levels[1], rel=0.08) and levels[0] == pytest.approx(200, rel=0.2)
+
+
+def test_a_close_up_is_painted_at_the_scale_of_the_first_view(edit, capture, monkeypatch):
+    cameras = [CAMERAS[0], *(replace(each, focal=tuple(3 * np.array(each.focal))) for each in CAMERAS[2::2])]
+    write_capture(capture / "near", SUBJECT, REST, cameras)
+    zooms, zoom = [], matching._zoom
+
+    def recording(similarity, subject, reference, extent):
+        zooms.append((extent, subject.extent))
+        return zoom(similarity, subject, reference, extent)
+
+    monkeypatch.setattr(matching, "_zoom", recording)
+    edit(capture / "near", mask=capture / "near/masks", preset="light", transfer="parts", iterations=1)
+    (first, _), (told, by_area) = zooms[0], zooms[-1]
+    assert told == pytest.approx(3 * first, rel=0.1) and by_area < 0.85 * told

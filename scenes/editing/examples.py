@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from editors.pixels.filters import depth, fill, grow, ramp
+from editors.pixels.filters import blur, depth, fill, grow, ramp
 from multiview.pictures.geometry import Box, reframe
 from multiview.pictures.layers import Layer, to_frame
 from scenes.capture.shots import Shot
@@ -21,6 +21,8 @@ _CPU_PIXELS = 200_000
 """Without CUDA, a view is shrunk until its part around the subject has no more pixels than this."""
 _SURROUND = 10
 _COARSER, _FAINT = 6, 0.15
+_SOFTENING = 1.3
+"""In pixels: the blur that a short run leaves, as it averages views that never quite agree."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class Overlay:
             return self
         window = self.window.union(Box(*(_COARSER * edge for edge in reach.padded(1)))).clipped(self.camera.size)
         return replace(self, window=window, levels=reframe(self.levels, self.window, window))
+
+    def sharpened(self) -> "Overlay":
+        """With as much fine detail added as a short run will lose. The edit's outline stays as it is."""
+        cover = self.cover[..., None]
+        paint = self.levels[..., :3] / np.float32(255)
+        around = blur(paint, _SOFTENING) / np.maximum(blur(self.cover, _SOFTENING), 1e-4)[..., None]
+        return replace(self, levels=to_frame(np.dstack([np.minimum(2 * paint - cover * around, cover), cover])))
 
     def example(self, subject: Splats, frozen: Splats, is_key: bool) -> Example:
         """The edit over the scene's own render.

@@ -60,12 +60,14 @@ def refit(
 
     def train() -> Splats:
         subject, frozen = splats[start.replaced], splats[~start.replaced]
+        phase, examples = Phase(0, steps, True), []
         with run.stage("bake"):
-            overlays = run.counting("bake", start.overlays.items())
-            examples = [each.holding(subject).example(subject, frozen, index in edits.keys) for index, each in overlays]
+            for index, overlay in run.counting("bake", start.overlays.items()):
+                wanted = overlay.sharpened() if phase.is_short_edit else overlay
+                examples.append(wanted.holding(subject).example(subject, frozen, index in edits.keys))
         most = None if device.type == "cuda" else int(1.2 * len(start.live)) + 1000
         options = {"max_gaussians": most, "surfels": flat}
-        return Training("retrain", examples, Phase(0, steps, True), start.live, frozen, options).run(shelf, run)
+        return Training("retrain", examples, phase, start.live, frozen, options).run(shelf, run)
 
     with run.stage("retrain"):
         trained = Splats.from_arrays(shelf.fetch("splats", lambda: train().arrays()))

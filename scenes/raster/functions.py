@@ -45,6 +45,7 @@ class Project(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, pull: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         ellipses, *gaussians = map(_array, ctx.saved_tensors)
+        # Harmonics that are held still don't steer the Gaussians' places either.
         eye = ctx.eye if ctx.needs_input_grad[-1] else ctx.eye._replace(bands=0)
         if not eye.bands:
             # No gradient, rather than a zero one, spares the optimiser three quarters of all parameters.

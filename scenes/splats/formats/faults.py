@@ -17,7 +17,7 @@ def check_count(path: Path, count: int) -> None:
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Inside, these exceptions mean that the file is damaged. So do the OSErrors of decoders, which have no number."""
-    faults = OSError, *damage
+    faults: tuple[type[Exception], ...] = OSError, *damage
     try:
         yield
     except faults as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from editors.errors import VisCtrlError
 from scenes.media.outputs.ownership import contents, first_foreign, is_empty
-from scenes.media.outputs.places import Places, T, files_behind, real
+from scenes.media.outputs.places import Places, files_behind, real
 from scenes.media.sequences import files_of, is_pattern
 
 _FILMS = ".mp4", ".mov", ".mkv", ".webm", ".m4v"
@@ -64,7 +64,7 @@ def check_frames(folder: Path, names: Iterable[str], overwrite: bool) -> None:
         raise VisCtrlError(f"{existing[0]} exists. Add --overwrite to replace the frames, or choose another name.")
 
 
-def inputs_harmed(output: Path, inputs: Places[T]) -> list[T]:
+def inputs_harmed[T](output: Path, inputs: Places[T]) -> list[T]:
     """The inputs that writing this output would replace or change."""
     harmed = [*inputs.at(output), *inputs.inside(output), *inputs.inside(workshop_of(output))]
     if is_pattern(output):

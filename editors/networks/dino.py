@@ -1,5 +1,6 @@
 """DINOv2 tokens, which say which part of a subject is which."""
 
+import hashlib
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,9 @@ from editors.pixels.filters import resize, scaled, size_of
 
 Tokens = Float32[np.ndarray, "rows columns width"]
 
+_REMEMBERED = 12
+"""Enough for a view and a few references with their mirror images. Each takes about a megabyte."""
+
 
 class Dino(Network):
     source = weights.DINO
@@ -28,13 +32,21 @@ class Dino(Network):
 
         super().__init__(compute)
         self._model = clocked(pretrained(Dinov2Model, folder, compute, attn_implementation=for_transformers()))
+        self._latest: dict[object, Tokens] = {}
 
     @holding
     @torch.inference_mode()
     def tokens(self, picture: Picture, count: int) -> Tokens:
-        """About `count` unit-length tokens, in a grid of the picture's shape."""
-        pixels, grid = self._pixels(picture, count)
-        return _as_grid(self._model(pixels).last_hidden_state, grid)
+        """About `count` unit-length tokens, in a grid of the picture's shape.
+
+        The last few are kept, so that the same edit with another setting does not wait for them again.
+        """
+        key = hashlib.sha256(np.ascontiguousarray(picture).data).digest(), picture.shape, count
+        if (tokens := self._latest.pop(key, None)) is None:
+            pixels, grid = self._pixels(picture, count)
+            tokens = _as_grid(self._model(pixels).last_hidden_state, grid)
+        self._latest = dict([*self._latest.items(), (key, tokens)][-_REMEMBERED:])
+        return tokens.copy()
 
     @holding
     @torch.inference_mode()

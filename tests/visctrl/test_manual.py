@@ -95,7 +95,7 @@ def test_commands_do_what_they_say(reader, words, monkeypatch, capsys):
     command.run()
     printed = "".join(capsys.readouterr())
     if words[0] == "ui":
-        assert len(opened) == 1 and opened[0].startswith("http://127.0.0.1:") and opened[0] in printed
+        assert len(opened) == 1 and opened[0].startswith("http://127.0.0.1:") and opened[0].split("?")[0] in printed
     elif words[0] == "doctor":
         assert all(word in printed for word in ("Device", "Precision", "scene", "sam2.1", "stable-diffusion"))
         assert bool(fetched) == ("--download" in words)

@@ -173,13 +173,14 @@ class Ui:
     def run(self) -> None:
         require_extra("ui")
         from visctrl.page import serving
+        from visctrl.page.guard import for_one_visit
 
         base = typed_values(self.flags)
         Settings(**base)
         with serving(self.port, base) as address, suppress(KeyboardInterrupt):
             print(f"The page is at {address} until you press Ctrl-C.", flush=True)
             if self.browser:
-                webbrowser.open(address)
+                webbrowser.open(for_one_visit(address))
             while True:
                 time.sleep(3600)
 

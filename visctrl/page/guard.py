@@ -1,10 +1,11 @@
 """Only the user who started the page may use it."""
 
+import hashlib
 import secrets
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _HEADERS = {
@@ -15,6 +16,20 @@ _HEADERS = {
 _REFUSAL = "This page needs its token. Open the whole address that 'visctrl ui' printed."
 
 
+def for_one_visit(address: str) -> str:
+    """An address that leads to the page once. It is for a browser's command line, which other users can read."""
+    start, _, token = address.partition("token=")
+    return f"{start}ticket={_ticket_for(token)}"
+
+
+def _ticket_for(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _is(given: str, secret: str | None) -> bool:
+    return secret is not None and secrets.compare_digest(given.encode(), secret.encode())
+
+
 class Guard:
     """Every request bears the token, but for the page's own code.
 
@@ -22,7 +37,8 @@ class Guard:
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+        self._app, self._token = app, token
+        self._ticket: str | None = _ticket_for(token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -32,6 +48,13 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        given = HTTPConnection(scope).query_params.get("token", "").encode()
-        is_allowed = scope["path"].startswith("/static/") or secrets.compare_digest(given, self._token)
-        await (self._app if is_allowed else PlainTextResponse(_REFUSAL, 403))(scope, receive, with_headers)
+        await self._answerer(scope)(scope, receive, with_headers)
+
+    def _answerer(self, scope: Scope) -> ASGIApp:
+        query = HTTPConnection(scope).query_params
+        if scope["path"].startswith("/static/") or _is(query.get("token", ""), self._token):
+            return self._app
+        if _is(query.get("ticket", ""), self._ticket):
+            self._ticket = None
+            return RedirectResponse(f"/?token={self._token}")
+        return PlainTextResponse(_REFUSAL, 403)

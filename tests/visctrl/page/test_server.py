@@ -50,6 +50,19 @@ def test_it_serves_only_this_machine_and_only_with_its_token(address):
         assert ask(address, path)[0] == 404
 
 
+def test_the_browser_is_started_with_an_address_that_works_once(drawn, monkeypatch, capsys):
+    def visit(address):
+        token = re.search(r"token=(\w+)", capsys.readouterr().out)[1]
+        assert token not in address and ask(address[:-1], "/")[0] == 403
+        with urllib.request.urlopen(address) as page:
+            assert page.url.endswith(f"/?token={token}") and b"<title>visctrl" in page.read()
+        assert ask(address, "/")[0] == 403
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", visit)
+    assert run(["ui", "--port", "0"]) == 0
+
+
 def test_a_file_past_the_limit_is_refused(address, monkeypatch):
     monkeypatch.setattr("visctrl.page.inputs.uploads.MAX_UPLOAD_BYTES", 10)
     status, content = ask(address, f"/uploads?id={ID}&name=a.mp4", b"0" * 11, "PUT")

@@ -49,6 +49,8 @@ class Recipe:
             "transfer": lays,
             "patch.scale": lays and every["transfer"] != "colour",
             "angle": lays and every["transfer"] in ("auto", "tile"),
+            # Paint stays within the subject's outline.
+            "grow": self.draft.look == "decal" or not self.is_quick,
             "prompt": not self.is_quick,
         }
         return {name: value for name, value in every.items() if counts.get(name, True)}

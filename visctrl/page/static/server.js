@@ -3,7 +3,7 @@
 import { token, update } from "./state.js";
 
 const RETRY_MS = 700;
-const LOST = "The connection to the server is lost. Jobs go on, and this page finds them when it is back.";
+const LOST = "The server does not answer. Jobs go on unless it was stopped, and this page finds them when it is back.";
 
 /** The server understood, and says what is wrong. */
 export class Refusal extends Error {}

@@ -17,7 +17,7 @@ import visctrl
 
 CLICKS = (0.5, 0.5), (0.45, 0.55), (0.55, 0.45), (0.45, 0.45), (0.55, 0.55)
 """As shares of the subject's box."""
-DIALS = {"Exposure": 0.5, "Strength": 0.8, "Size": 1.5, "Angle": 30}
+DIALS = {"Exposure": 0.5, "Strength": 0.8, "Size": 1.5, "Angle": 30, "Feather": 4}
 """Each is timed from its move to the redrawn preview."""
 
 
@@ -51,16 +51,13 @@ def through_the_page(function: str, paths: list[str], values: dict[str, Any], sc
     def timed(act: Callable[[], object], where: str, ending: str) -> float:
         began = time.perf_counter()
         act()
-        has_ended = """([where, ending]) => document.getElementById(where).textContent.includes(ending)
-            || !document.getElementById("run-fault").hidden"""
-        tab.page.wait_for_function(has_ended, arg=[where, ending], timeout=900_000)
-        seconds = time.perf_counter() - began
-        assert tab["run-fault"].is_hidden(), tab["run-fault"].inner_text()
-        return seconds
+        tab.ends_with(where, ending)
+        return time.perf_counter() - began
 
     with chdir(scratch), serving(None, {"model": str(MODEL)}) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_ARGUMENTS)
         tab = Tab(browser.new_page(), address)
+        tab.page.set_default_timeout(900_000)
         tab.load(source, *references)
         tab.settle("used")
         if values.get("at"):

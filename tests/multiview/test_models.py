@@ -70,6 +70,16 @@ def test_dinov2_in_half_precision_agrees_with_float32(device, half):
     assert (halved * full).sum(-1).mean() > 0.99
 
 
+def test_dinov2_looks_at_a_picture_once_and_its_answer_is_the_callers_own():
+    picture, dino, looks = np.random.default_rng(0).random((40, 60, 3), np.float32), models.dino(run_on()), []
+    with dino._model.register_forward_hook(lambda *_: looks.append(1)):
+        first = dino.tokens(picture, 64).copy()
+        dino.tokens(picture, 64).fill(0)
+        assert np.array_equal(dino.tokens(picture.copy(), 64), first) and len(looks) == 1
+        assert not np.array_equal(dino.tokens(picture[::-1], 64), first)
+        assert dino.tokens(picture, 100).shape != first.shape
+
+
 @pytest.mark.parametrize(("device", "half"), HALVES)
 def test_the_miniature_in_half_precision_agrees_with_float32(device, half):
     source, reference = random_pair(0)

@@ -13,8 +13,12 @@ from tests.miniature import MODEL
 from tests.visctrl.page.tab import CHROMIUM_ARGUMENTS, Tab
 from visctrl import api
 
-# The drawn stand-ins are plain enough for a SAM that sees little.
-BASE = {"model": str(MODEL), "tracking": {"detector": "facebook/detr-resnet-50", "select_size": 384, "size": 256}}
+# The drawn stand-ins are plain enough for networks that see little.
+BASE = {
+    "model": str(MODEL),
+    "tracking": {"detector": "facebook/detr-resnet-50", "select_size": 384, "size": 256},
+    "patch": {"tokens": 100},
+}
 
 
 @pytest.fixture

@@ -40,6 +40,13 @@ class Tab:
         expect(self[where]).to_contain_text(text)
         expect(self[where]).to_be_visible()
 
+    def ends_with(self, where, text):
+        """Wait for a job's words. If it fails instead, say so at once."""
+        has_ended = """([where, text]) => document.getElementById(where).textContent.includes(text)
+            || !document.getElementById("run-fault").hidden"""
+        self.page.wait_for_function(has_ended, arg=[where, text], polling=20)
+        assert self["run-fault"].is_hidden(), self["run-fault"].inner_text()
+
     def choose(self, group, label):
         self[group].get_by_text(label, exact=True).click()
 
@@ -73,7 +80,7 @@ class Tab:
 
     def settle(self, where="frame"):
         """Wait until what is shown answers all that was done."""
-        self.page.wait_for_function("id => document.getElementById(id).ariaBusy == 'false'", arg=where)
+        self.page.wait_for_function("id => document.getElementById(id).ariaBusy == 'false'", arg=where, polling=20)
 
     def scrub_to(self, index):
         self["view"].fill(str(index))
@@ -124,7 +131,7 @@ class Tab:
 
     def preview(self, size):
         self["preview"].click()
-        self.says("status", "A preview of")
+        self.ends_with("status", "A preview of")
         return self.previewed(size)
 
     def previewed(self, size):
@@ -137,7 +144,7 @@ class Tab:
         return self.result()
 
     def result(self):
-        self.says("status", "Done in")
+        self.ends_with("status", "Done in")
         expect(self["download"]).to_be_visible()
         expect(self["outdated"]).to_be_hidden()
         return self.download(self["download"].click)

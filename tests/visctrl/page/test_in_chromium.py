@@ -125,6 +125,7 @@ def test_a_result_is_labelled_with_its_own_inputs(new_tab, gate):
     tab.cards().get_by_role("button", name="photo-edited.png").click()
     tab.says("viewed-inputs", "photo.png · blue")
     expect(tab["outdated"]).to_be_visible()
+    assert float(tab.page.locator(".comparison input").input_value()) < 100 * CIRCLE[0] / WIDTH, "the edit shows"
     tab.screenshot("outdated")
     assert is_blue(photo_at(tab.download(tab["download"].click)), circle())
     tab["restore"].click()
@@ -441,8 +442,11 @@ def test_a_colour_a_kept_part_live_dials_a_tile_and_a_decal(new_tab):
     tab.preview(SIZE)
     transfer = tab.page.get_by_label("Transfer")
     expect(transfer.locator("option:checked")).to_have_text("auto: tile was chosen")
+    tab.says("viewed-inputs", "4 corners")
     settings = tab.settings()
-    assert (settings["patch"], settings["angle"], settings["corners"]) == ({"scale": 2}, -30, sum(corners, ()))
+    assert (settings["patch"]["scale"], settings["angle"], settings["corners"]) == (2, -30, sum(corners, ()))
+    tab.page.get_by_label("Save passes").scroll_into_view_if_needed()
+    expect(tab["viewed"]).to_be_in_viewport(ratio=1)
     transfer.select_option("colour")
     tab.says("status", "Transfer: colour")
 
@@ -567,3 +571,6 @@ def test_the_keyboard_places_a_click_focus_shows_and_text_can_be_read(new_tab):
     tab.page.set_viewport_size({"width": 390, "height": 800})
     tab.screenshot("narrow")
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 390
+    tab["results"].scroll_into_view_if_needed()
+    tab.preview(SIZE)
+    expect(tab["viewed"]).to_be_in_viewport(ratio=0.99)

@@ -28,7 +28,9 @@ def test_photos_and_clips_open_without_the_scene_extra_and_a_splat_file_asks_for
 
 def test_a_dial_counts_when_it_differs_from_the_preset_and_has_a_use(drawn):
     (drawn / "mine.yaml").write_text("preset: light\nstrength: 0.5\n")
-    draft = Draft(preset="mine.yaml", look="colour", colour="navy", dials={"strength": 1, "grow": 0, "angle": 30})
+    draft = Draft(
+        preset="mine.yaml", look="colour", colour="navy", dials={"strength": 1, "feather": 1, "grow": 5, "angle": 30}
+    )
     recipe = Recipe(draft, Presets({"preset": "mine.yaml"}), Uploads(drawn))
     choice = recipe.choice(Source.open(drawn / "photo.png", HOW))
     recipe.check(choice)
@@ -51,7 +53,7 @@ def test_marks_land_in_the_picture_and_a_box_holds_both_its_ends(width, height, 
         ("No '--box' was found. Give --reference PHOTO.", "No '--box' was found. Give a reference."),
         (f"Can't read {Path('/work/0123456789abcdef/a--b.jpg')}.", "Can't read a--b.jpg."),
         ("--transfer wrap needs a can.", "Transfer wrap needs a can."),
-        ("Use --device cpu.", "Use --device cpu. Options go after 'visctrl ui' when you start the page."),
+        ("Use --device cpu.", "Use --device cpu.\nOptions go after 'visctrl ui' when you start the page."),
     ],
 )
 def test_messages_name_controls_and_files_and_not_flags_and_paths(theirs, ours):

@@ -163,6 +163,7 @@ class Recipe:
             "decal" in given and f"decal {given['decal'].name}",
             self.needs_preset and self.preset,
             (selection or choice.needs_subject) and (" and ".join(selection) or "most prominent subject") + where,
+            "decal" not in given and choice.places("corner") and "4 corners",
             (choice.keep_mask or choice.places("keep")) and "parts kept",
             *(DIAL_NAMES[name] + ("" if value is True else f" {value}") for name, value in self._moved().items()),
         ]

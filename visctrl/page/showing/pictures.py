@@ -18,6 +18,9 @@ SHOWN_PIXELS = 1280
 COMPARED_PIXELS = 2560
 """And of one to judge."""
 _TINT_ALPHA = 105
+_SPLIT_SIZE = 200, 200
+_SEEN_CHANGE = 4
+"""Of 255."""
 
 
 def shown_size(size: tuple[int, int], pixel_shape: float, longest: int) -> tuple[int, int]:
@@ -31,6 +34,13 @@ def as_jpeg(frame: Frame, pixel_shape: float = 1, longest: int = SHOWN_PIXELS) -
     shown = Image.fromarray(resize(frame, shown_size(size_of(frame), pixel_shape, longest)))
     shown.save(content := BytesIO(), "JPEG", quality=95, subsampling=0)
     return content.getvalue()
+
+
+def split_between(before: Frame, after: Frame) -> float:
+    """Where a comparison divides them, as a share of the width: so that most of the edit shows, and some of the old."""
+    one, other = (resize(each, _SPLIT_SIZE).astype(int) for each in (before, after))
+    across = np.nonzero(np.abs(one - other).max(-1) > _SEEN_CHANGE)[1]
+    return float(np.quantile(across, 0.25)) / _SPLIT_SIZE[0] if len(across) else 0.5
 
 
 def overlay(edited: Mask | None, kept: Mask | None) -> bytes | None:

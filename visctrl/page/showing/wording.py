@@ -52,7 +52,7 @@ class Wording:
         parts[::2] = map(_without_flags, parts[::2])
         text = "".join(parts)
         is_of_the_server = any(f" {flag}" in part for flag in _OF_THE_SERVER[:-1] for part in parts[::2])
-        return text + " Options go after 'visctrl ui' when you start the page." * is_of_the_server
+        return text + "\nOptions go after 'visctrl ui' when you start the page." * is_of_the_server
 
 
 def _without_flags(text: str) -> str:

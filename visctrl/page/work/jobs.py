@@ -5,8 +5,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import visctrl
 from editors.errors import VisCtrlError
 from multiview import pipeline
@@ -18,7 +16,7 @@ from visctrl.jobs.readiness import require_models
 from visctrl.page.inputs.draft import Draft
 from visctrl.page.inputs.marking import Marked
 from visctrl.page.inputs.sources import Source
-from visctrl.page.showing.pictures import COMPARED_PIXELS, as_jpeg
+from visctrl.page.showing.pictures import COMPARED_PIXELS, as_jpeg, split_between
 from visctrl.page.work.bench import Bench
 from visctrl.page.work.results import Record, Results, name_for
 from visctrl.page.work.tasks import Queue, Task
@@ -65,16 +63,13 @@ class Job:
     def _preview(self, source: Source, marked: Marked, run: Run) -> Card:
         index, edit = pipeline.preview(source.views, run)
         frame, report = source.views.frame(index), run.report(1)
-        before, after = (
-            self._bench.show(as_jpeg(each, source.pixel_shape, COMPARED_PIXELS))
-            for each in (frame, composite(frame, edit.layer))
-        )
-        across = np.nonzero(edit.mask.any(axis=0))[0]
+        pair = frame, composite(frame, edit.layer)
+        before, after = (self._bench.show(as_jpeg(each, source.pixel_shape, COMPARED_PIXELS)) for each in pair)
         what = "the photo" if source.kind == "image" else f"{source.unit} {index}"
         return {
             "before": before,
             "after": after,
-            "split": float(np.quantile(across, 0.25)) / frame.shape[1] if len(across) else 0.5,
+            "split": split_between(*pair),
             "transfer": report["transfer"][0],
             "notes": [f"A preview of {what}. If you like it, press Run.", *_transfer(report)],
         }
@@ -83,7 +78,7 @@ class Job:
         with self._results.new(source) as output:
             options = self._recipe.options(source, output)
             report = getattr(visctrl, f"edit_{source.kind}")(source.path, output, settings, progress=task, **options)
-            notes = [f"Done in {report['total_seconds']:.0f} s.", *_transfer(report)]
+            notes = [f"Done in {max(1, report['total_seconds']):.0f} s.", *_transfer(report)]
             if passes := options.get("save_passes"):
                 notes.append(f"Its passes are beside it, in {Path(passes).name}.")
             self._results.add(output, source, self._record.model_copy(update={"notes": notes}))

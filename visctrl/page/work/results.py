@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from editors.errors import VisCtrlError
 from scenes.media.io import open_clip, open_photo
 from visctrl.page.inputs.sources import Kind, Source
-from visctrl.page.showing.pictures import COMPARED_PIXELS, as_jpeg, write_stand_in
+from visctrl.page.showing.pictures import COMPARED_PIXELS, as_jpeg, split_between, write_stand_in
 
 FOLDER = "visctrl-results"
 _SUFFIXES = {"image": ".png", "video": ".mp4", "scene": ""}
@@ -30,6 +30,8 @@ class Record(BaseModel):
     inputs: list[str]
     notes: list[str]
     began: float
+    split: float = 0.5
+    """For a photo's comparison."""
 
 
 def name_for(source: Source, number: int = 1) -> str:
@@ -81,7 +83,6 @@ class Results:
 
     def add(self, output: Path, source: Source, record: Record) -> None:
         aside = self.aside(output.name)
-        (aside / "record.json").write_text(record.model_dump_json(), encoding="utf-8")
         try:
             film = output / "before_after.mp4" if record.kind == "scene" else output
             views = open_photo(output) if record.kind == "image" else open_clip(film)
@@ -90,12 +91,14 @@ class Results:
                 frame = frame[:, frame.shape[1] // 2 :]
             (aside / "thumbnail.jpg").write_bytes(as_jpeg(frame, source.pixel_shape, _THUMBNAIL_PIXELS))
             if record.kind == "image":
-                for name, each in (("before.jpg", source.views.frame(0)), ("after.jpg", frame)):
+                record.split = split_between(before := source.views.frame(0), frame)
+                for name, each in (("before.jpg", before), ("after.jpg", frame)):
                     (aside / name).write_bytes(as_jpeg(each, longest=COMPARED_PIXELS))
             else:
                 write_stand_in(film, aside / "stand-in.mp4")
         finally:
             self.records[output.name] = record
+            (aside / "record.json").write_text(record.model_dump_json(), encoding="utf-8")
 
     def card(self, name: str) -> dict[str, Any]:
         """A result, for the page."""

@@ -9,6 +9,7 @@ const DEGREES_A_PIXEL = 0.4, DEGREES_A_KEY = 10, STEEPEST = 80;
 const ZOOM_STEP = 1.15, MOST_ZOOM = 8;
 /** The longer side while the scene moves, and once it rests. */
 const MOVING_PIXELS = 480, RESTING_PIXELS = 960;
+const SAME_SPLIT = 0.1;
 
 /** The job whose pictures are on the screen. The caption is this one's, even while the next one's are loading. */
 let shown;
@@ -23,8 +24,9 @@ async function comparison(job) {
   const [before, after] = await Promise.all([job.before, job.after].map((path) => picture(address(path))));
   Object.assign(before, { className: "before", alt: "Before" });
   Object.assign(after, { className: "after", alt: "After" });
-  // One comparison after another shares its frame and handle, so that neither the place nor the focus is lost.
-  const root = (shown?.source === job.source && $(".comparison")) || comparisonFrame(job.split ?? 0.5);
+  // Comparisons of one subject share their frame and handle, so that neither the place nor the focus is lost.
+  const isSameSubject = shown?.source === job.source && Math.abs(shown.split - job.split) < SAME_SPLIT;
+  const root = (isSameSubject && $(".comparison")) || comparisonFrame(job.split);
   for (const image of [before, after]) $(`.${image.className}`, root).replaceWith(image);
   root.style.setProperty("--shape", after.naturalWidth / after.naturalHeight);
   return [root];
@@ -92,7 +94,10 @@ watch(() => {
   if (jobNamed(state.viewed)) present(state.viewed);
   $("#stage").hidden = !state.viewed;
   choose($("#stage"), state.stage);
+  const wasHidden = $("#viewer").hidden;
   $("#viewer").hidden = state.stage !== "result";
+  // In a narrow window the buttons may be a screen below it.
+  if (wasHidden && !$("#viewer").hidden) $("#viewed").scrollIntoView({ block: "nearest" });
   if ($("#viewer").hidden) $("#viewed video")?.pause();
   $("#viewer .caption").hidden = !shown;
   $("#command-line").hidden = !shown?.command;

@@ -60,7 +60,7 @@ def track(views: Views, subject: Subject, selected: dict[int, Mask], run: Run) -
 
 def mask_in(views: Views, subject: Subject, index: int, run: Run) -> Mask:
     """What `track` gives for one view of a subject that has no mask folder. Only the way there is followed."""
-    follow = partial(_Trail, views, run=run)
+    follow = partial(_Trail, views, run=run, shows_progress=True)
     selected, clicked = select_all(views, subject, run), amended_views(views, subject)
     tracked = _subject_masks(views, subject, selected, run).__getitem__ if _is_whole(selected) else follow(selected)
     return (Amended(views, subject, clicked, tracked, follow, run) if clicked else tracked)(index) ^ subject.invert
@@ -111,8 +111,9 @@ def _stored(shelf: Shelf, count: int) -> Masks:
 class _Trail:
     """Back from the first selection, and on from each to the next. An empty selection says that the subject is gone."""
 
-    def __init__(self, views: Views, selected: dict[int, Mask], run: Run) -> None:
-        self._views, self._run = views, run
+    def __init__(self, views: Views, selected: dict[int, Mask], run: Run, shows_progress: bool = False) -> None:
+        """`shows_progress` is for a trail that is not followed inside other work that counts its own."""
+        self._views, self._run, self._shows_progress = views, run, shows_progress
         self.shelf = run.store.shelf("track", views.fingerprint, selected, stage_key("track", run))
         for index, mask in selected.items():
             self.shelf.put(index, pack_mask(mask))
@@ -124,8 +125,9 @@ class _Trail:
     def __call__(self, index: int) -> Mask:
         if index not in self._known:
             mark, leg = next(each for each in self._legs if index in each[1])
-            stop = (leg.index(index) // SEGMENT + 1) * SEGMENT
-            self._known.update(self._along(mark, leg[:stop]))
+            way = leg[: (leg.index(index) // SEGMENT + 1) * SEGMENT]
+            steps = self._along(mark, way)
+            self._known.update(self._run.counting("track", steps, len(way)) if self._shows_progress else steps)
         return unpack_mask(self.shelf.get(index))
 
     def following(self) -> Iterator[int]:

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from playwright.sync_api import expect
 from editors.pixels.filters import overlap
 from multiview.editing import looks, stage
 from multiview.settings import PRESETS
-from scenes.media.io import open_clip, open_photo
+from scenes.media.io import open_clip, open_photo, write_frames
 from scenes.media.pictures import write_png
 from tests.miniature.drawing import Shape, draw
 from tests.scenes import synthetic
@@ -205,6 +206,20 @@ def test_a_click_is_on_the_frame_shown(new_tab):
     assert "at" not in tab.settings()
 
 
+def test_following_the_subject_to_a_frame_shows_how_far_it_is(new_tab, monkeypatch):
+    is_seen = threading.Event()
+    monkeypatch.setattr("multiview.subjects.tracking._look_back", lambda *_: is_seen.wait(60))
+    tab = new_tab()
+    # No other test has tracked this clip.
+    write_frames((frame(index) for index in reversed(range(FRAMES))), Path("backward.mp4"), 10)
+    tab.load("backward.mp4")
+    tab.click("frame", centre_of(SQUARE), SIZE)
+    tab["view"].fill("4")
+    tab.says("frame-note", f"Following the subject to this frame… Track: {FRAMES - 1} of {FRAMES - 1}")
+    is_seen.set()
+    tab.says("frame-note", "followed here")
+
+
 def test_cancel_works_with_seven_busy_tabs(new_tab, gate):
     tabs = [new_tab() for _ in range(7)]
     for tab in tabs:
@@ -218,6 +233,7 @@ def test_cancel_works_with_seven_busy_tabs(new_tab, gate):
         tab["cancel"].click()
         tab.says("status", "Cancelled")
     tabs[1].says("status", "Edit: 3 of 8")
+    expect(tabs[6].cards("Cancelled")).to_have_count(2)
     tabs[6].cards("3 of 8").get_by_role("button", name="Cancel").click()
     tabs[1].says("status", "Cancelled")
     assert not list(Path("visctrl-results").glob("*.png"))

@@ -67,7 +67,9 @@ def through_the_page(function: str, paths: list[str], values: dict[str, Any], sc
         times["preview"] = timed(tab["preview"].click, "viewed-name", "Preview of")
         tab.more_settings()
         for dial, value in DIALS.items():
-            times[dial.lower()] = timed(partial(tab.dial, dial, value), "viewed-inputs", f"{dial.lower()} {value}")
+            name, spent = dial.lower(), time.process_time()
+            times[name] = timed(partial(tab.dial, dial, value), "viewed-inputs", f"{name} {value}")
+            times[f"{name} CPU"] = time.process_time() - spent
         for dial in DIALS:
             tab.dial(dial, "")
         expect(tab["viewed-inputs"]).to_have_text(re.compile(r"clicks( from frame \d+)?$"))

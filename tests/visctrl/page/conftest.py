@@ -18,6 +18,7 @@ BASE = {
     "model": str(MODEL),
     "tracking": {"detector": "facebook/detr-resnet-50", "select_size": 384, "size": 256},
     "patch": {"tokens": 100},
+    "victoria": {"steps": 10},
 }
 
 

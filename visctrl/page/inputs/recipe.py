@@ -116,7 +116,8 @@ class Recipe:
             "edit_prompt": self.takes_words and draft.edit_prompt.strip(),
             "decal": draft.look == "decal" and draft.decal and self._uploads[draft.decal],
         }
-        values = {name: given for name, given in look.items() if given} | self._presets.base | {"preset": self.preset}
+        values: dict[str, Any] = {name: given for name, given in look.items() if given}
+        values |= self._presets.base | {"preset": self.preset}
         for name, value in self._moved().items():
             group, _, setting = name.rpartition(".")
             values |= {group: values.get(group, {}) | {setting: value}} if group else {name: value}

@@ -27,7 +27,7 @@ from visctrl.page.showing.orbit import Viewpoint, seen_from
 from visctrl.page.showing.pictures import as_jpeg
 from visctrl.page.showing.wording import fault_of
 from visctrl.page.work.bench import Bench
-from visctrl.page.work.jobs import Jobs
+from visctrl.page.work.jobs import Jobs, Order
 from visctrl.page.work.results import Results
 from visctrl.page.work.tabs import Tabs
 from visctrl.scene import SplatFormat
@@ -42,12 +42,6 @@ class Question(Schema):
     draft: Draft
     reference: int = Field(default=0, ge=0)
     previews: list[Id] = Field(default_factory=list)
-
-
-class Order(Schema):
-    id: Id
-    draft: Draft
-    is_preview: bool
 
 
 class Arrival(Schema):
@@ -78,7 +72,7 @@ class Routes:
             route("/", lambda _: FileResponse(STATIC / "index.html")),
             route("/setup", self.setup),
             route("/answer", self.answer, Question),
-            route("/jobs", lambda order: self._jobs.start(order.id, order.draft, order.is_preview), Order),
+            route("/jobs", self._jobs.start, Order),
             route("/arrivals", self.arrive, Arrival),
             route("/aim", self.aim, Aiming),
             route("/views", self.view),

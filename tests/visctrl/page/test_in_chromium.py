@@ -480,6 +480,36 @@ def test_a_colour_a_kept_part_live_dials_a_tile_and_a_decal(new_tab):
     assert list(Path("visctrl-results/photo-edited-passes").rglob("*.exr"))
 
 
+@pytest.mark.parametrize("look", ["Colour", "Decal"])
+def test_a_large_view_follows_the_dials_reduced_and_looks_as_it_does_at_full_size(new_tab, monkeypatch, look):
+    monkeypatch.setattr("visctrl.page.work.previews.SHOWN_PIXELS", WIDTH * 3 // 4)
+    tab = new_tab()
+    tab.load("clip.mp4")
+    tab.scrub_to(2)
+    if look == "Colour":
+        tab.colour()
+        for shape in circle(2), SQUARE:
+            tab.click("frame", centre_of(shape), SIZE)
+        tab.choose("tool", "Keep this")
+        tab.click("frame", centre_of(SQUARE), SIZE)
+    else:
+        tab.choose("look-kind", "Decal")
+        tab.upload("decal", "reference.png")
+        for corner in (40, 20), (120, 20), (120, 80), (40, 80):
+            tab.click("frame", corner, SIZE)
+    first, after = tab.preview(SIZE).astype(int), tab.page.locator("#viewed .after")
+    tab.dial("Strength", 0.5)
+    tab.ends_with("viewed-inputs", "strength 0.5")
+    tab.says("status", "A preview of frame 2. It is reduced")
+    assert after.evaluate("image => image.naturalWidth") == WIDTH * 3 // 4
+    reduced = tab.previewed(SIZE).astype(int)
+    tab["preview"].click()
+    expect(after).to_have_js_property("naturalWidth", WIDTH)
+    whole = tab.previewed(SIZE)
+    assert np.abs(reduced - whole).mean() < 0.3 * np.abs(first - whole).mean()
+    assert not is_blue(reduced, SQUARE)
+
+
 def test_a_splat_file_is_turned_aimed_edited_and_orbited(new_tab, small_scene, monkeypatch):
     monkeypatch.setattr("visctrl.scene.edit_scene", partial(edit_scene, iterations=2))
     monkeypatch.setattr("scenes.capture.alone.rendering._SIDE", 96)

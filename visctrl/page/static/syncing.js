@@ -12,7 +12,7 @@ let wake = () => {}, changedAt = 0;
 export function order(isPreview, isAutomatic = false) {
   update(() => {
     const id = newId();
-    state.outbox.push({ id, draft: structuredClone(state.draft), is_preview: isPreview });
+    state.outbox.push({ id, draft: structuredClone(state.draft), is_preview: isPreview, is_live: isAutomatic });
     state.latest = { id, version: state.version, isPreview, isAutomatic };
     if (!isPreview) state.latestRun = id;
     state.faults.run = null;

@@ -7,17 +7,16 @@ from typing import Any
 
 import visctrl
 from editors.errors import VisCtrlError
+from editors.settings import Schema
 from multiview import pipeline
-from multiview.pictures.layers import composite
-from multiview.running.run import Run
 from multiview.settings import Settings
 from visctrl.jobs.options import Report, describe_transfers
 from visctrl.jobs.readiness import require_models
-from visctrl.page.inputs.draft import Draft
-from visctrl.page.inputs.marking import Marked
+from visctrl.page.inputs.draft import Draft, Id
 from visctrl.page.inputs.sources import Source
 from visctrl.page.showing.pictures import COMPARED_PIXELS, as_jpeg, split_between
 from visctrl.page.work.bench import Bench
+from visctrl.page.work.previews import Preview
 from visctrl.page.work.results import Record, Results, name_for
 from visctrl.page.work.tasks import Queue, Task
 
@@ -28,12 +27,19 @@ _PREVIEWS = 32
 """How many finished ones are remembered, for all tabs together."""
 
 
+class Order(Schema):
+    id: Id
+    draft: Draft
+    is_preview: bool
+    is_live: bool = False
+    """A preview that the tab asked for by itself, because a dial moved."""
+
+
 class Job:
     """Making it raises for what is wrong at first sight. It queues only once its models and marks are sound."""
 
-    def __init__(
-        self, draft: Draft, is_preview: bool, bench: Bench, results: Results, queues: dict[bool, Queue]
-    ) -> None:
+    def __init__(self, order: Order, bench: Bench, results: Results, queues: dict[bool, Queue]) -> None:
+        draft, is_preview = order.draft, order.is_preview
         if draft.source is None:
             raise VisCtrlError(NO_SOURCE)
         self.is_preview, self._bench, self._results = is_preview, bench, results
@@ -55,23 +61,20 @@ class Job:
             self._own["command"] = recipe.command_line(source, values, name_for(source))
             with queue.turn(task):
                 if is_preview:
-                    return self._preview(source, marked, bench.run(_in_one_view(settings, marked), task))
+                    return self._shown(Preview.of(marked, settings, order.is_live, bench, task), source)
                 return self._run(source, settings, task)
 
         self.task = Task(work)
 
-    def _preview(self, source: Source, marked: Marked, run: Run) -> Card:
-        index, edit = pipeline.preview(source.views, run)
-        frame, report = source.views.frame(index), run.report(1)
-        pair = frame, composite(frame, edit.layer)
+    def _shown(self, preview: Preview, source: Source) -> Card:
+        pair = preview.before, preview.after
         before, after = (self._bench.show(as_jpeg(each, source.pixel_shape, COMPARED_PIXELS)) for each in pair)
-        what = "the photo" if source.kind == "image" else f"{source.unit} {index}"
         return {
             "before": before,
             "after": after,
             "split": split_between(*pair),
-            "transfer": report["transfer"][0],
-            "notes": [f"A preview of {what}. If you like it, press Run.", *_transfer(report)],
+            "transfer": preview.report["transfer"][0],
+            "notes": [preview.note, *_transfer(preview.report)],
         }
 
     def _run(self, source: Source, settings: Settings, task: Task[Card]) -> Card:
@@ -97,14 +100,6 @@ class Job:
         return card | self._own
 
 
-def _in_one_view(settings: Settings, marked: Marked) -> Settings:
-    """The subject as it was found already, so that no model has to find it again at each turn of a dial."""
-    if marked.subject is None or not marked.words:
-        return settings
-    subject = dict(settings.all_subjects()[0])
-    return settings.replace(**subject | {"mask": marked.subject, "point": (), "exclude": ()}, subjects=())
-
-
 def _transfer(report: Report) -> list[str]:
     """What was chosen for a reference, if there was a choice."""
     chosen = report["settings"]["reference"] and describe_transfers(report["transfer"])
@@ -119,14 +114,14 @@ class Jobs:
         self._queues = {True: Queue(), False: Queue()}
         self._starting = threading.Lock()
 
-    def start(self, name: str, draft: Draft, is_preview: bool) -> None:
+    def start(self, order: Order) -> None:
         """A tab that hears no answer asks again, which starts nothing more."""
         with self._starting:
-            if name not in self._jobs:
-                job = Job(draft, is_preview, self._bench, self._results, self._queues)
+            if order.id not in self._jobs:
+                job = Job(order, self._bench, self._results, self._queues)
                 over = [key for key, each in self._jobs.items() if each.is_preview and each.task.has_ended]
                 forgotten = over[:-_PREVIEWS]
-                self._jobs = {key: each for key, each in self._jobs.items() if key not in forgotten} | {name: job}
+                self._jobs = {key: each for key, each in self._jobs.items() if key not in forgotten} | {order.id: job}
 
     def cancel(self, name: str) -> None:
         if job := self._jobs.get(name):

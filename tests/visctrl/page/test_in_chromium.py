@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from playwright.sync_api import expect
 from editors.pixels.filters import overlap
 from multiview.editing import looks, stage
 from multiview.settings import PRESETS
-from scenes.media.io import open_clip, open_photo
+from scenes.media.io import open_clip, open_photo, write_frames
 from scenes.media.pictures import write_png
 from tests.miniature.drawing import Shape, draw
 from tests.scenes import synthetic
@@ -125,6 +126,7 @@ def test_a_result_is_labelled_with_its_own_inputs(new_tab, gate):
     tab.cards().get_by_role("button", name="photo-edited.png").click()
     tab.says("viewed-inputs", "photo.png · blue")
     expect(tab["outdated"]).to_be_visible()
+    assert float(tab.page.locator(".comparison input").input_value()) < 100 * CIRCLE[0] / WIDTH, "the edit shows"
     tab.screenshot("outdated")
     assert is_blue(photo_at(tab.download(tab["download"].click)), circle())
     tab["restore"].click()
@@ -204,6 +206,20 @@ def test_a_click_is_on_the_frame_shown(new_tab):
     assert "at" not in tab.settings()
 
 
+def test_following_the_subject_to_a_frame_shows_how_far_it_is(new_tab, monkeypatch):
+    is_seen = threading.Event()
+    monkeypatch.setattr("multiview.subjects.tracking._look_back", lambda *_: is_seen.wait(60))
+    tab = new_tab()
+    # No other test has tracked this clip.
+    write_frames((frame(index) for index in reversed(range(FRAMES))), Path("backward.mp4"), 10)
+    tab.load("backward.mp4")
+    tab.click("frame", centre_of(SQUARE), SIZE)
+    tab["view"].fill("4")
+    tab.says("frame-note", f"Following the subject to this frame… Track: {FRAMES - 1} of {FRAMES - 1}")
+    is_seen.set()
+    tab.says("frame-note", "followed here")
+
+
 def test_cancel_works_with_seven_busy_tabs(new_tab, gate):
     tabs = [new_tab() for _ in range(7)]
     for tab in tabs:
@@ -217,6 +233,7 @@ def test_cancel_works_with_seven_busy_tabs(new_tab, gate):
         tab["cancel"].click()
         tab.says("status", "Cancelled")
     tabs[1].says("status", "Edit: 3 of 8")
+    expect(tabs[6].cards("Cancelled")).to_have_count(2)
     tabs[6].cards("3 of 8").get_by_role("button", name="Cancel").click()
     tabs[1].says("status", "Cancelled")
     assert not list(Path("visctrl-results").glob("*.png"))
@@ -441,8 +458,11 @@ def test_a_colour_a_kept_part_live_dials_a_tile_and_a_decal(new_tab):
     tab.preview(SIZE)
     transfer = tab.page.get_by_label("Transfer")
     expect(transfer.locator("option:checked")).to_have_text("auto: tile was chosen")
+    tab.says("viewed-inputs", "4 corners")
     settings = tab.settings()
-    assert (settings["patch"], settings["angle"], settings["corners"]) == ({"scale": 2}, -30, sum(corners, ()))
+    assert (settings["patch"]["scale"], settings["angle"], settings["corners"]) == (2, -30, sum(corners, ()))
+    tab.page.get_by_label("Save passes").scroll_into_view_if_needed()
+    expect(tab["viewed"]).to_be_in_viewport(ratio=1)
     transfer.select_option("colour")
     tab.says("status", "Transfer: colour")
 
@@ -458,6 +478,36 @@ def test_a_colour_a_kept_part_live_dials_a_tile_and_a_decal(new_tab):
     assert edited[40:56, 85:100, 2].mean() > 1.2 * edited[40:56, 85:100, 0].mean()
     assert np.array_equal(edited[mask_of(circle())], frame()[mask_of(circle())])
     assert list(Path("visctrl-results/photo-edited-passes").rglob("*.exr"))
+
+
+@pytest.mark.parametrize("look", ["Colour", "Decal"])
+def test_a_large_view_follows_the_dials_reduced_and_looks_as_it_does_at_full_size(new_tab, monkeypatch, look):
+    monkeypatch.setattr("visctrl.page.work.previews.SHOWN_PIXELS", WIDTH * 3 // 4)
+    tab = new_tab()
+    tab.load("clip.mp4")
+    tab.scrub_to(2)
+    if look == "Colour":
+        tab.colour()
+        for shape in circle(2), SQUARE:
+            tab.click("frame", centre_of(shape), SIZE)
+        tab.choose("tool", "Keep this")
+        tab.click("frame", centre_of(SQUARE), SIZE)
+    else:
+        tab.choose("look-kind", "Decal")
+        tab.upload("decal", "reference.png")
+        for corner in (40, 20), (120, 20), (120, 80), (40, 80):
+            tab.click("frame", corner, SIZE)
+    first, after = tab.preview(SIZE).astype(int), tab.page.locator("#viewed .after")
+    tab.dial("Strength", 0.5)
+    tab.ends_with("viewed-inputs", "strength 0.5")
+    tab.says("status", "A preview of frame 2. It is reduced")
+    assert after.evaluate("image => image.naturalWidth") == WIDTH * 3 // 4
+    reduced = tab.previewed(SIZE).astype(int)
+    tab["preview"].click()
+    expect(after).to_have_js_property("naturalWidth", WIDTH)
+    whole = tab.previewed(SIZE)
+    assert np.abs(reduced - whole).mean() < 0.3 * np.abs(first - whole).mean()
+    assert not is_blue(reduced, SQUARE)
 
 
 def test_a_splat_file_is_turned_aimed_edited_and_orbited(new_tab, small_scene, monkeypatch):
@@ -567,3 +617,6 @@ def test_the_keyboard_places_a_click_focus_shows_and_text_can_be_read(new_tab):
     tab.page.set_viewport_size({"width": 390, "height": 800})
     tab.screenshot("narrow")
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 390
+    tab["results"].scroll_into_view_if_needed()
+    tab.preview(SIZE)
+    expect(tab["viewed"]).to_be_in_viewport(ratio=0.99)

@@ -49,6 +49,8 @@ class Recipe:
             "transfer": lays,
             "patch.scale": lays and every["transfer"] != "colour",
             "angle": lays and every["transfer"] in ("auto", "tile"),
+            # Paint stays within the subject's outline.
+            "grow": self.draft.look == "decal" or not self.is_quick,
             "prompt": not self.is_quick,
         }
         return {name: value for name, value in every.items() if counts.get(name, True)}
@@ -114,7 +116,8 @@ class Recipe:
             "edit_prompt": self.takes_words and draft.edit_prompt.strip(),
             "decal": draft.look == "decal" and draft.decal and self._uploads[draft.decal],
         }
-        values = {name: given for name, given in look.items() if given} | self._presets.base | {"preset": self.preset}
+        values: dict[str, Any] = {name: given for name, given in look.items() if given}
+        values |= self._presets.base | {"preset": self.preset}
         for name, value in self._moved().items():
             group, _, setting = name.rpartition(".")
             values |= {group: values.get(group, {}) | {setting: value}} if group else {name: value}
@@ -161,6 +164,7 @@ class Recipe:
             "decal" in given and f"decal {given['decal'].name}",
             self.needs_preset and self.preset,
             (selection or choice.needs_subject) and (" and ".join(selection) or "most prominent subject") + where,
+            "decal" not in given and choice.places("corner") and "4 corners",
             (choice.keep_mask or choice.places("keep")) and "parts kept",
             *(DIAL_NAMES[name] + ("" if value is True else f" {value}") for name, value in self._moved().items()),
         ]

@@ -11,6 +11,7 @@ from scenes.media.pictures import MediaFiles, write_png
 from tests.editors.light.cloth import BODY, INNER, SHADING, X, Y, photographed
 from tests.editors.patch.test_wrapping import can
 from tests.multiview.rendered import edit, render, write_masks
+from tools.material_probe import LABELS
 
 SOURCE = to_frame(photographed((0.6, 0.1, 0.1)))
 
@@ -121,8 +122,6 @@ def test_a_colour_takes_no_key_views_and_each_frames_own_shadow(tmp_path, monkey
     ],
 )
 def test_fittings_stay_in_pictures_that_the_probe_was_not_fitted_to(photo, data, name, kept, painted):
-    from tools.material_probe import LABELS
-
     assert not any(name in entry["picture"] for entry in json.loads(LABELS.read_bytes()))
     files = MediaFiles()
     frame, mask = (

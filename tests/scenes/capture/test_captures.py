@@ -247,9 +247,8 @@ def spoil(path):
     return whole
 
 
-def test_a_damaged_view_of_a_splat_file_is_drawn_again(folder, monkeypatch):
-    monkeypatch.setattr("scenes.capture.opening._RINGS", ((15, 3),))
-    first, second, _ = (shot.path for shot in opened(folder / "splats.ply").shots)
+def test_a_damaged_view_of_a_splat_file_is_drawn_again(folder):
+    first, second, *_ = (shot.path for shot in opened(folder / "splats.ply").shots)
     whole, written = spoil(first), second.stat().st_mtime_ns
     assert opened(folder / "splats.ply").shots[0].path.read_bytes() == whole
     assert second.stat().st_mtime_ns == written

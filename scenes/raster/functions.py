@@ -1,9 +1,12 @@
 """The kernels as two differentiable torch functions."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,8 +15,20 @@ from scenes.raster.composite import composite, composite_backward
 from scenes.raster.project import COLUMNS, Eye, project, project_backward
 from scenes.raster.tiles import bin_ellipses
 
-_parallel = threading.Lock()
-"""Held around parallel kernels. Without OpenMP or TBB, as on macOS, numba aborts if two threads are in one."""
+_turn = threading.Lock()
+"""Without OpenMP or TBB, as on macOS, numba aborts if two threads are in a parallel kernel."""
+
+
+@contextmanager
+def _parallel() -> Iterator[None]:
+    """Kernels run one at a time, on as many threads as torch has."""
+    with _turn:
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        # numba's start gives OpenMP every core. torch shares that setting, so workers would starve one another.
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+        yield
 
 
 @dataclass
@@ -35,7 +50,7 @@ class Project(torch.autograd.Function):
     def forward(ctx: Any, eye: Eye, *gaussians: Tensor) -> tuple[Tensor, Tensor]:
         count = len(gaussians[0])
         ellipses, radii = torch.zeros(count, COLUMNS), torch.zeros(count, dtype=torch.int32)
-        with _parallel:
+        with _parallel():
             project(np.hstack(eye, dtype=float), tuple(map(_array, gaussians)), ellipses.numpy(), radii.numpy())
         ctx.eye = eye
         ctx.save_for_backward(ellipses, *gaussians)
@@ -51,7 +66,7 @@ class Project(torch.autograd.Function):
             # No gradient, rather than a zero one, spares the optimiser three quarters of all parameters.
             gaussians[-1] = gaussians[-1][:, :0].copy()
         grads = [torch.zeros(each.shape) for each in gaussians]
-        with _parallel:
+        with _parallel():
             project_backward(
                 np.hstack(eye, dtype=float), tuple(gaussians), ellipses, _array(pull), tuple(map(_array, grads))
             )
@@ -67,14 +82,14 @@ class Composite(torch.autograd.Function):
     ) -> Tensor:
         ctx.tiles = bin_ellipses(_array(ellipses), _array(depths), _array(radii), window)
         ctx.screen, ctx.count = screen, len(radii)
-        with _parallel:
+        with _parallel():
             picture = torch.from_numpy(composite(ctx.tiles))
         ctx.save_for_backward(picture)
         return picture
 
     @staticmethod
     def backward(ctx: Any, pull: Tensor) -> tuple[Tensor | None, ...]:
-        with _parallel:
+        with _parallel():
             summed = composite_backward(ctx.tiles, _array(*ctx.saved_tensors), _array(pull), ctx.count)
         grads = torch.from_numpy(summed)
         ctx.screen.grad, ctx.screen.absgrad = grads[None, :, :2], grads[None, :, COLUMNS:]

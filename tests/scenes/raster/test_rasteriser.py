@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -93,13 +94,15 @@ def test_a_window_and_separate_parts_draw_the_same_picture():
     assert_near(part, render(splats, camera).picture[window.slices], 2e-3)
 
 
-def test_results_do_not_depend_on_the_thread_count():
+def test_results_do_not_depend_on_the_thread_count(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     splats, camera = plain.random_scene(5000, SIZE)
     results = []
     for threads in (1, numba.config.NUMBA_NUM_THREADS):
-        numba.set_num_threads(threads)
+        torch.set_num_threads(threads)
         copy = trainable(splats)
         picture = render(copy, camera).picture
+        assert numba.get_num_threads() == threads
         picture.square().sum().backward()
         results.append((picture, copy.means.grad))
     assert all(map(torch.equal, *results, strict=True))
@@ -135,3 +138,18 @@ assert all(torch.equal(each, results[0]) for each in results)
 def test_two_threads_may_draw_where_numba_has_only_its_own_thread_pool():
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     subprocess.run([sys.executable, "-c", TWO_THREADS], cwd=Path(__file__).parents[3], env=environment, check=True)
+
+
+ONE_THREAD = """
+import numba, torch
+from scenes.splats.render import render
+from tests.scenes.raster import plain
+
+render(*plain.random_scene(10, (16, 16)))
+assert torch.get_num_threads() == numba.get_num_threads() == 1
+"""
+
+
+def test_drawing_keeps_to_the_threads_that_the_process_was_given():
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "4"}
+    subprocess.run([sys.executable, "-c", ONE_THREAD], cwd=Path(__file__).parents[3], env=environment, check=True)

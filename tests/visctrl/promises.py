@@ -63,7 +63,7 @@ def check_view(before, after, subjects, noise):
         old, new = before[mask].mean(0), after[mask].mean(0)
         way = 255 * np.array(COLOURS["blue"]) - old
         assert LEAST_CHANGE * strength < (new - old) @ way / (way @ way) < strength + 0.2
-        rest &= ~ndimage.binary_dilation(mask, iterations=FRINGE)
+        rest &= ndimage.distance_transform_edt(~mask) > FRINGE
     assert np.abs(after - before)[rest].mean() <= noise
 
 

@@ -111,7 +111,7 @@ def test_a_scene_is_replaced_with_its_masks_and_report_until_a_mask_is_fixed(sma
 def test_a_sequence_is_read_in_its_named_space_and_replaces_only_its_own_frames(folder, monkeypatch):
     spaces = []
 
-    def untouched(views, _):
+    def untouched(views, *_):
         spaces.append(views.colour_space)
         return (ViewEdit(None, np.zeros(views.size(0)[::-1], bool)) for _ in range(len(views)))
 

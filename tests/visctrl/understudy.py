@@ -32,6 +32,8 @@ from visctrl.cli import commands
 FRAMES, FPS = 4, 0.5
 HUB_MODEL = Settings.model_fields["model"].default
 PART = range(1, 3)
+_GREEN_BALL = 76, 32
+"""Beside the subject, in the scene's first view."""
 EDITS = {
     "visctrl.api": ["edit_image", "edit_video"],
     "visctrl.scene": ["edit_scene"],
@@ -179,10 +181,11 @@ def _recast(subject, shape, box, given):
     changes["reference_mask"] = [_replaced(path, _mask) for path in subject.reference_mask]
     changes["reference_point"] = [centre_of(circle())] * len(subject.reference_point)
     changes["reference_box"] = [BOX] * len(subject.reference_box)
-    changes["keep"] = [centre_of(SQUARE)] * bool(subject.keep)
+    changes["keep"] = [_GREEN_BALL if "capture" in given else centre_of(SQUARE)] * bool(subject.keep)
     if subject.decal:
         _replaced(subject.decal, lambda _: to_frame(np.full((8, 8, 3), COLOURS["blue"])))
-        changes["mask"], changes["box"] = _replaced(Path.cwd() / "under-the-decal.png", _mask), None
+        masks = given["capture"] / "masks" if "capture" in given else _replaced(Path.cwd() / "under-decal.png", _mask)
+        changes["mask"], changes["box"] = masks, None
     if subject.corners:
         left, top, right, bottom = box
         changes["corners"] = left, top, right, top, right, bottom, left, bottom

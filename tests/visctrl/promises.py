@@ -63,7 +63,7 @@ def check_view(before, after, subjects, noise):
         old, new = before[mask].mean(0), after[mask].mean(0)
         way = 255 * np.array(COLOURS["blue"]) - old
         assert LEAST_CHANGE * strength < (new - old) @ way / (way @ way) < strength + 0.2
-        rest &= ndimage.distance_transform_edt(~mask) > FRINGE
+        rest &= ~ndimage.binary_dilation(mask, iterations=FRINGE)
     assert np.abs(after - before)[rest].mean() <= noise
 
 
@@ -127,7 +127,9 @@ def check_scene(given, report):
     assert 0 < kept < len(after) == report["gaussians"]["after"]
     assert {row.tobytes() for row in after[:kept]} < {row.tobytes() for row in before}
     photos, masks = pictures_in(capture / "images"), pictures_in(capture / "masks", "L")
-    for photo, mask, result in zip(photos, masks, pictures_in(output / "dataset" / "images"), strict=True):
+    views = list(zip(photos, masks, pictures_in(output / "dataset" / "images"), strict=True))
+    # A decal faces the first view.
+    for photo, mask, result in views[:1] if given["settings"].decal else views:
         check_view(photo, result, [(mask > 127, given["settings"].strength)], 0)
     assert len(json.loads((output / "dataset" / "transforms.json").read_text())["frames"]) == report["views"]
     assert (output / "run" / "config.yml").is_file() and len(pictures_in(output / "before_after.mp4")) > 1

@@ -111,7 +111,8 @@ def test_later_key_views_of_a_clip_see_the_paint_and_keep_it_and_words_are_encod
     assert all((each @ [1, -1, -1] > 120).mean() > 0.02 for each in shown)
     results = list(open_clip("out"))
     assert all(map(only_the_subject_changed, results, sources, map(mask_of, shapes), strict=True))
-    inside = shrink(mask_of(shapes[0]), 4)
+    # The picture's edge is part of the first outline.
+    inside = shrink(mask_of(shapes[0]), 4) & (np.arange(WIDTH) >= 4)
     first, last = results[0][inside], np.roll(results[-1], -round(0.35 * HEIGHT), 1)[inside]
     assert np.abs(first.astype(int) - last).mean() < 0.5 * np.abs(first - first.mean(0)).mean()
 

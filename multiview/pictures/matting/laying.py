@@ -15,8 +15,8 @@ from multiview.pictures.matting.sides import Samples, thinned
 
 _FAINT = 0.004
 """One level in 8 bits."""
-_SMEAR = 7
-"""How many pixels past a sharp edge the old hue may show."""
+_SMEAR, _SMEAR_BY_WIDTH = 5.5, 14
+"""How many pixels past a sharp edge the old hue may show, and past a soft one for each pixel of its width."""
 _HAIR_VARIANCE = 0.15
 """Stray hairs are lit unlike the coat, so before a smooth background, whatever is unexplained is theirs."""
 
@@ -71,7 +71,7 @@ def _mixes(pixels: Pixels, source: Picture, shares: Shares, alpha: Matte, is_est
     seen, share, wanted, depth = (pixels.of(each) for each in (source, shares.alpha, alpha, shares.depth))
     old, back = shares.front.mean(pixels), shares.back.mean(pixels)
     behind = _behind(seen, share, old, back, shares.back.squares(pixels)[:3].sum(0) - dot(back, back))
-    smear = np.clip(2 * _SMEAR * (pixels.of(shares.softness) - 0.3), _SMEAR, shares.reach)
+    smear = np.clip(_SMEAR_BY_WIDTH * (pixels.of(shares.softness) - 0.3), _SMEAR, shares.reach)
     spill = _spill(behind, old, shares.far.mean(pixels)) * ramp(-depth / smear, 1, 0.6) * is_estimated
     # Where a feather fades the edit out over the subject, it is the old subject that shows through.
     kept = np.maximum(share - wanted, 0) * (1 if is_estimated else ramp(share - wanted, 0.1, 0.4))

@@ -79,7 +79,8 @@ class SubjectEditor:
 
     def announce(self, chains: Sequence[Sequence[int]]) -> None:
         """Say how long these key views will take, if that is long. In a chain, each goes on from those before it."""
-        if not self.spec.traits.is_heavy:
+        # Workers have devices of their own.
+        if not self.spec.traits.is_heavy or self._run.spread:
             return
         run = self._run
         edited = [(place, key) for keys in chains for place, key in enumerate(keys) if key not in self.paintings.paths]

@@ -4,16 +4,18 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 from PIL import ExifTags, Image
 from pydantic import BeforeValidator, InstanceOf, PlainSerializer, ValidationInfo
 
 from editors.errors import VisCtrlError
 
+if TYPE_CHECKING:
+    import numpy as np
+
 MOST_CHANNELS = 4
-Pixels = np.ndarray | Image.Image
+type Pixels = np.ndarray | Image.Image
 
 
 class InMemory:
@@ -57,6 +59,8 @@ def is_stack(value: Any) -> bool:
 
 def copied(value: Any, name: object) -> Pixels:
     """A Pillow image or a NumPy array that nobody else holds."""
+    import numpy as np
+
     if not has_pixels(value):
         raise VisCtrlError(f"{name} is of type {type(value).__name__}. Give an array, a tensor or a Pillow image.")
     if isinstance(value, Image.Image):
@@ -75,6 +79,8 @@ def copied(value: Any, name: object) -> Pixels:
 
 
 def content_key(pixels: Pixels) -> str:
+    import numpy as np
+
     about: list[Any] = []
     if isinstance(pixels, Image.Image):
         tags = [pixels.info.get(name) for name in ("icc_profile", "nclx_profile", "transparency")]

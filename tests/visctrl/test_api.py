@@ -86,7 +86,7 @@ def test_figures_are_written_under_safe_names(drawn):
         ("out.png", {"report": "mask.png", "mask": "mask.png", "overwrite": True}, "would overwrite the input"),
         ("reference.png", {}, "exists. Add --overwrite"),
         ("out.png", {"report": "out.png"}, "Two outputs"),
-        ("out.png", {"save_attention": "figures"}, "diffusion model"),
+        ("out.png", {"save_attention": "figures"}, "--save-attention shows Stable Diffusion"),
         ("out.png", {"strenght": 1}, "Did you mean 'strength'"),
         ("out.png", {"report": "clip.mp4/report.json"}, "clip.mp4"),
     ],

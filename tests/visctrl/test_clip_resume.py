@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from editors.light.split import Light
+from editors.patch.editor import PatchEditor
 from multiview.carrying.one_colour import OneColour
-from multiview.editing import SubjectEditor
 from scenes.media.io import open_clip, write_frames
 from scenes.media.pictures import read_mask, write_png
 from scenes.media.video import sinks
@@ -39,7 +39,7 @@ DEATHS = [
     ("os.rename", "/work/track-", 4, signal.SIGKILL),
     ("os.rename", "/work/motion-", 5, signal.SIGINT),
     ("os.rename", "/work/edit-", 2, signal.SIGKILL),
-    ("open", ".out.partial/out/", 6, signal.SIGKILL),
+    ("open", ".out.partial/visctrl-new/out/", 6, signal.SIGKILL),
 ]
 
 
@@ -54,14 +54,14 @@ def test_a_killed_job_resumes_and_gives_the_frames_of_an_unbroken_run(tmp_path, 
     for death in DEATHS:
         words = [sys.executable, "-c", DOOMED, *map(str, (*death[:3], int(death[3]))), *command, "--output", "out"]
         job = subprocess.run(words, capture_output=True, text=True)
-        assert job.returncode == (130 if death[3] == signal.SIGINT else -signal.SIGKILL), job.stderr
+        assert job.returncode == (130 if death[3] == signal.SIGINT else -signal.SIGKILL), (death, job.stderr)
         assert "Traceback" not in job.stderr
         assert not (tmp_path / "job/out").exists()
         now = {path: path.stat().st_mtime_ns for path in (tmp_path / "broken").glob("work/edit-*/*.npz")}
         assert now.items() >= edits.items()
         edits = now
 
-    monkeypatch.setattr(SubjectEditor, "editor", property(lambda _: pytest.fail("a stored view was edited again")))
+    monkeypatch.setattr(PatchEditor, "edit", lambda *_: pytest.fail("a stored view was edited again"))
     monkeypatch.setattr("multiview.models.tracker", lambda _: pytest.fail("the subject was tracked again"))
     assert run([*command, "--output", "out"]) == 0
     assert np.array_equal(frames_in("out"), frames_in("unbroken"))

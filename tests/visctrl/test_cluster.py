@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from editors.errors import VisCtrlError
-from multiview.editing import SubjectEditor
+from editors.patch.editor import PatchEditor
 from multiview.running.run import Progress
 from scenes.media.outputs.ownership import BATCH_RECEIPTS
 from tests.visctrl.painted_job import frames_in, make_job
@@ -91,7 +91,7 @@ class TestLocalCluster:
                 heard[stage] = done
 
         monkeypatch.setenv("VISCTRL_CACHE", str(tmp_path / "cache of many"))
-        monkeypatch.setattr(SubjectEditor, "editor", property(lambda _: pytest.fail("the driver edited a view")))
+        monkeypatch.setattr(PatchEditor, "edit", lambda *_: pytest.fail("the driver edited a view"))
         edit(folder / "spread", cluster="local", progress=Listener())
         assert heard["workers"] == tasks
         change = np.abs(frames_in(folder / "spread") - frames_in(folder / "alone"))

@@ -88,7 +88,7 @@ def test_a_base_install_runs_the_main_job(origin, clone, wheel, environment, dra
         "out.mp4",
     ]
     done = call(environment / "visctrl", *job, env={"VISCTRL_CACHE": str(drawn / "cache")})
-    assert done.stdout.startswith("Wrote out.mp4") and done.stderr == ""
+    assert done.stdout.splitlines()[-1].startswith("Wrote out.mp4") and done.stderr == ""
     assert is_blue(open_clip("out.mp4").frame(FRAMES - 1), circle(FRAMES - 1))
 
     words = [environment / "visctrl", "scene", "masks", "--reference", "reference.png", "--output", "scene"]

@@ -49,7 +49,8 @@ def test_generate_refuses_what_it_cannot_do_and_leaves_nothing(tmp_path, changes
 
 
 def test_sweep_goes_from_the_reference_in_one_corner_to_the_source_in_the_other(tmp_path, photo):
-    sweep(photo[0], tmp_path / "grid.png", photo[1].replace(visctrl={"passes": 2}))
+    # AdaIN moves the colour from any layer.
+    sweep(photo[0], tmp_path / "grid.png", photo[1].replace(visctrl={"passes": 2, "steps": 5, "adain": False}))
     grid = read_picture(tmp_path / "grid.png")[0]
     rows = [np.array_split(row, 4, 1) for row in np.array_split(grid, 5)]
     middle = mask_of(Shape(radius=0.1), *rows[0][0].shape[:2])

@@ -37,9 +37,10 @@ GLOSS = 0.25
 
 @pytest.fixture
 def glossy(capture):
-    """The ball is paler from one side than from the other."""
+    """The ball is lit from above, and paler from one side than from the other."""
     ball = SUBJECT.with_degree(1)
-    ball = replace(ball, features_dc=0.5 * SUBJECT.features_dc - 0.1, features_rest=ball.features_rest.clone())
+    colours = (0.5 * SUBJECT.colours + 0.22) * (0.55 + 0.55 * SUBJECT.means[:, 2:])
+    ball = replace(ball, features_dc=(colours - 0.5) / C0, features_rest=ball.features_rest.clone())
     ball.features_rest[:, 2] = GLOSS
     write_capture(capture, ball, REST.with_degree(1), CAMERAS)
     return read_splats(capture / "splats.ply").splats()

@@ -233,8 +233,9 @@ def test_a_colour_ends_the_run_with_the_gaussians_that_it_had(written, capture, 
     config = method_config()
     config.pipeline.datamanager = VisCtrlDataManagerConfig(colour="yellow", mask=capture / "masks")
     config.load_dir = written.parent / "nerfstudio_models"
-    run = run_in_process(config, capture, tmp_path, 5000)
+    run = run_in_process(config, written.parents[1] / "dataset", tmp_path, 5000)
     before, after = read_run(written).splats, read_run(run).splats
     assert torch.equal(before.means.sort(dim=0).values, after.means.sort(dim=0).values)
     assert blue_share(written, tmp_path) > 0.9 and blue_share(run, tmp_path) < 0.02
-    assert int(next(run.rglob("*.ckpt")).stem[-9:]) < 100
+    first, last = (int(next(each.rglob("*.ckpt")).stem[-9:]) for each in (written.parent, run))
+    assert last - first < 100

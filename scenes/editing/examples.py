@@ -23,6 +23,8 @@ _SURROUND = 10
 _COARSER, _FAINT = 6, 0.15
 _SOFTENING = 1.3
 """In pixels: the blur that a short run leaves, as it averages views that never quite agree."""
+_MOST_ADDED = 0.1
+"""Of a channel's range. A bold edge that overshoots further trains ragged."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Overlay:
         cover = self.cover[..., None]
         paint = self.levels[..., :3] / np.float32(255)
         around = blur(paint, _SOFTENING) / np.maximum(blur(self.cover, _SOFTENING), 1e-4)[..., None]
-        return replace(self, levels=to_frame(np.dstack([np.minimum(2 * paint - cover * around, cover), cover])))
+        added = np.clip(paint - cover * around, -_MOST_ADDED, _MOST_ADDED)
+        return replace(self, levels=to_frame(np.dstack([np.minimum(paint + added, cover), cover])))
 
     def example(self, subject: Splats, frozen: Splats, is_key: bool) -> Example:
         """The edit over the scene's own render.

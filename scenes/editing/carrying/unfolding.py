@@ -10,7 +10,7 @@ from scipy.sparse.linalg import splu
 from editors.pixels.filters import ramp, unit
 from scenes.editing.carrying.skin import Skin
 
-_UPRIGHT = 0.02
+_UPRIGHT = 0.1
 """How firmly the print is held upright on a wall, against its stiffness."""
 _AS_SEEN = 0.0005
 """How firmly it lies as the chosen view shows it, which decides on a floor."""

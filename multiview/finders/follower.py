@@ -63,6 +63,7 @@ class Follower:
 
     def follow(self, frame: Frame) -> Mask:
         """The subject in the next frame."""
+        self._before = self._step, self._window, self._extent, self._continuity
         whole = Box(0, 0, *size_of(frame))
         window = (self._window or whole).intersection(whole)
         window = whole if window.is_empty else window
@@ -79,6 +80,10 @@ class Follower:
         self._aim_at(mask)
         self._step += 1
         return mask
+
+    def take_back(self) -> None:
+        """Undo the last `follow`. The next one takes its place in the memory."""
+        self._step, self._window, self._extent, self._continuity = self._before
 
     def forget(self) -> None:
         """Drop the recent frames and their window, as after a cut."""

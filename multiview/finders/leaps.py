@@ -41,14 +41,19 @@ class Leaps:
     def follow(self, frames: Sequence[Frame]) -> list[Mask]:
         """The subject in the next frames, which have no cut between them."""
         before, after = self._last, (frames[-1], self._follower.follow(frames[-1]))
-        carried = [_between(before, after, frame, step / len(frames)) for step, frame in enumerate(frames[:-1], 1)]
+        masks = []
+        for step, frame in enumerate(frames[:-1], 1):
+            if (mask := _between(before, after, frame, step / len(frames))) is None:
+                # What moved too far for the flow, SAM may have let go of too, and it would remember that.
+                self._follower.take_back()
+                singly = [self.follow([each])[0] for each in frames]
+                self.reach = 1
+                return singly
+            masks.append(mask)
         # After a single step: would flow alone have found that mask?
-        trials = carried or [_between(before, after, after[0], 1, _DISPUTED / 2)]
-        self._last, self.reach = after, 1 if any(each is None for each in trials) else _LEAP
-        return [
-            self._passers.without(frame, self._follower.follow(frame) if mask is None else mask)
-            for frame, mask in zip(frames, [*carried, after[1]], strict=True)
-        ]
+        is_calm = bool(masks) or _between(before, after, after[0], 1, _DISPUTED / 2) is not None
+        self._last, self.reach = after, _LEAP if is_calm else 1
+        return [self._passers.without(*each) for each in zip(frames, [*masks, after[1]], strict=True)]
 
     def forget(self) -> None:
         """As after a cut."""

@@ -27,7 +27,7 @@ def demo(folder: Path, clip: Path, reference: Path, progress: Progress | None = 
     edit_video(clip, edited, settings, overwrite=True, progress=progress)
     before, after, look = open_clip(clip), open_clip(edited), to_frame(read_picture(reference)[0])
     write_frames(_side_by_side(before, after, look), folder / "before_after.mp4", frame_rate(before))
-    at = len(before) * 3 // 5
+    at = before.index_of(settings.at)
     with atomic_output(folder / "before_after.png", overwrite=True) as temporary:
         write_png(temporary, showcase(before.frame(at), after.frame(at), look, progress))
 

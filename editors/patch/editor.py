@@ -8,6 +8,7 @@ import numpy as np
 
 from editors.base import EditRequest, EditResult, Look, Mask, Picture, Reference, Sample
 from editors.errors import VisCtrlError
+from editors.light.linear import to_linear, to_srgb
 from editors.patch.pieces.chart import continued_plane, draped, planar
 from editors.patch.pieces.panorama import backdrop
 from editors.patch.pieces.repeat import largest_patch
@@ -91,8 +92,7 @@ class PatchEditor:
 
     @cached_property
     def _labels(self) -> list[tuple[Cylinder, Picture]]:
-        pairs = zip(self._look.references, self._samples, strict=True)
-        labels = [(shape, sample.paint) for each, sample in pairs if (shape := Cylinder.of(each.mask))]
+        labels = [(shape, _label_of(each)) for each in self._look.references if (shape := Cylinder.of(each.mask))]
         if not labels:
             raise VisCtrlError(
                 "--transfer wrap needs a reference that shows a whole upright can or bottle. Use tile for a flat label."
@@ -128,6 +128,11 @@ def _as_it_is(reference: Reference) -> Sample:
     """A painted view has its light and its eyes painted in."""
     mask = core(reference.mask, 1.5)
     return Sample(fill(reference.picture, mask), mask, reference.picture[mask].mean(0))
+
+
+def _label_of(reference: Reference) -> Picture:
+    """Only the colour of its light is taken out. A dark print would pass for shade, and be brightened away."""
+    return to_srgb(to_linear(_as_it_is(reference).paint) / np.sqrt(reference.white))
 
 
 def _joined(picture: Picture, start: Picture, settled: Mask, mask: Mask) -> Picture:

@@ -28,16 +28,16 @@ def choose_transfer(look: Look, mask: Mask, is_backdrop: bool, kinship: Callable
     scenery = [each for each in look.references if each.is_scenery and (is_overhead or _has_layout(each))]
     if is_backdrop and scenery and not is_regular:
         return "backdrop"
-    if all(each.is_plain for each in samples):
-        return "colour"
-    if all(each.mask.all() for each in look.references) or is_regular:
+    is_plain = all(each.is_plain for each in samples)
+    if not is_plain and (all(each.mask.all() for each in look.references) or is_regular):
         return "tile"
+    # A smooth label of one main hue passes for lacquer.
     if body := Cylinder.of(mask):
         for reference, sample in zip(look.references, samples, strict=True):
             shape = Cylinder.of(reference.mask)
             if shape and body.fits(shape) and sample.shine > 0.5 and kinship(reference) > _SAME_KIND:
                 return "wrap"
-    return "parts"
+    return "colour" if is_plain else "parts"
 
 
 def _has_layout(reference: Reference) -> bool:

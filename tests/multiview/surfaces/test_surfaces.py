@@ -96,10 +96,13 @@ def test_two_tall_straight_things_are_not_a_can_and_its_label(photo, tmp_path):
     assert photo(frame, mask, reference=tmp_path / "fur.png")[1] == "parts"
 
 
-def test_a_real_can_is_wrapped(photo, data):
+@pytest.mark.parametrize("name", ["00", "01"])
+def test_a_real_can_is_wrapped_with_its_dark_print(data, name):
     frame = to_frame(MediaFiles().picture(data / "captures/beer-can/images/0000.jpg")[0])
-    _, run = edit([frame], box=(268, 318, 462, 788), reference=data / "references/can/00.jpg")
+    (wrapped,), run = edit([frame], box=(268, 318, 462, 788), reference=data / f"references/can/{name}.jpg")
     assert run.report(1)["transfer"] == ["wrap"]
+    whale = composite(frame, wrapped.layer)[570:680, 310:420]
+    assert (whale.max(-1) < 70).mean() > 0.2
 
 
 def test_a_colour_takes_no_key_views_and_each_frames_own_shadow(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from editors.base import Mask, Matte
 from editors.networks.devices import Compute
 from editors.networks.fetching import weights
 from editors.networks.models import Network
-from editors.pixels.filters import resize, size_of
+from editors.pixels.filters import grow, resize, shrink, size_of
 from multiview.finders.continuity import SIDE, Continuity, updated
 from multiview.finders.sam import load_sam2, sam2_pixels
 from multiview.pictures.geometry import Box, reframe
@@ -22,6 +22,8 @@ _MEMORIES = 3
 _HOLD, _REJECT = 8.0, 1.0
 """What motion adds to a logit where it expects the subject, and takes from it where it does not. SAM lets go of a thin
 part by degrees, and is never so slow to take up a limb that moved too fast for the flow."""
+_THIN = 0.045
+"""Half the width of the thickest part that is held, as a share of the side of a square of the subject's area."""
 _SURE = 4.0
 """A logit."""
 _MARGIN = 0.15
@@ -132,11 +134,18 @@ def _is_cut_off(found: Box, window: Box, whole: Box) -> bool:
 def _amended(answer: tuple[torch.Tensor, ...], expected: Matte) -> tuple[torch.Tensor, ...]:
     """The decoder's candidates, leaning toward what motion expects."""
     logits, *rest = answer
-    belief = torch.from_numpy(resize(expected, (logits.shape[-1], logits.shape[-2]))).to(logits.device)
+    belief = torch.from_numpy(resize(_without_bulk(expected), (logits.shape[-1], logits.shape[-2]))).to(logits.device)
     # Right beside what SAM is sure of, it places the outline better than the flow does.
     unsure = (1 - torch.nn.functional.max_pool2d(logits[0].float(), 3, 1, 1) / _SURE).clamp(0, 1)
     leaning = logits + _HOLD * unsure * belief.clamp(min=0) + _REJECT * belief.clamp(max=0)
     return leaning.to(logits.dtype), *rest
+
+
+def _without_bulk(expected: Matte) -> Matte:
+    """SAM drops a thick part for a reason: it is a look-alike that came out from behind the subject."""
+    own = expected > 0.1
+    radius = _THIN * np.sqrt(np.count_nonzero(own))
+    return np.where(grow(shrink(own, radius), radius + 1), np.minimum(expected, 0), expected)
 
 
 def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:

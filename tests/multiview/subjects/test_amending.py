@@ -14,7 +14,7 @@ from multiview.settings import Settings
 from multiview.subjects import amending
 from multiview.subjects.tracking import mask_in
 from scenes.media.io import open_clip
-from scenes.media.pictures import MediaFiles, write_png
+from scenes.media.pictures import MediaFiles, read_mask, write_png
 from tests.multiview.rendered import render, write_masks
 from tests.multiview.subjects.test_finding import selected, tracked
 
@@ -97,3 +97,8 @@ def test_a_flag_that_passes_in_front_is_left_out_and_a_badge_that_appears_is_not
 def test_a_spectators_sweater_is_not_taken_for_the_dancers(data):
     masks = tracked(list(open_clip(data / "clips" / "breakdance.mp4"))[:15], box=(225, 230, 382, 452))
     assert all(Box.around(mask).size[1] < 120 for mask in masks[12:])
+
+
+def test_a_look_alike_that_comes_out_from_behind_the_subject_is_let_go(data):
+    masks = tracked(list(open_clip(data / "clips" / "camel.mp4"))[:42], box=(261, 85, 709, 430))
+    assert overlap(masks[40], read_mask(data / "masks/camel/00040.png")) > 0.93

@@ -115,6 +115,9 @@ def test_a_part_that_the_tracker_notices_late_is_followed_back(tmp_path, monkeyp
             index = [np.array_equal(frame, each) for each in clip.frames].index(True)
             return clip.masks[index] & (tail | (index >= (2 if self.knows_head else 4)))
 
+        def take_back(self):
+            """It remembers nothing."""
+
     monkeypatch.setattr("multiview.finders.follower.Follower", Slow)
     masks = tracked(clip.frames, mask=tmp_path / "first.png")
     assert [(mask & ~tail).any() for mask in masks] == [False] * 2 + [True] * 5

@@ -24,7 +24,7 @@ def _parallel() -> Iterator[None]:
     """Kernels run one at a time, on as many threads as torch has."""
     with _turn:
         threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         # numba's start gives OpenMP every core. torch shares that setting, so workers would starve one another.
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)

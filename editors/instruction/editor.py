@@ -14,7 +14,7 @@ from editors.instruction.model import Instructed
 from editors.instruction.prompts import instruction
 from editors.instruction.registration import find_drift, undone
 from editors.instruction.tint import matched, untinted
-from editors.pixels.filters import blur, core, fill, grow, shrink
+from editors.pixels.filters import blur, core, fill, opened, shrink
 from editors.settings import KleinSettings
 
 MOST_REFERENCES = 2
@@ -104,7 +104,7 @@ def laid(request: EditRequest, picture: Picture, settled: Mask) -> EditResult:
     """The subject's new colours, continued past its outline, which with room takes in what was added to it."""
     region = request.mask
     if request.room is not None:
-        changed = grow(shrink(blur(np.abs(picture - request.source).max(2), 1) > CHANGED, 1), 1) & request.room
+        changed = opened(blur(np.abs(picture - request.source).max(2), 1) > CHANGED, 1) & request.room
         region = ndimage.binary_fill_holes(ndimage.binary_propagation(region, mask=region | changed)) & reach(request)
     solid = core(region, _RIM)
     if request.start is not None and (settled & solid).any():

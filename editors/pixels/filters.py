@@ -107,6 +107,11 @@ def shrink(mask: Mask, pixels: float) -> Mask:
     return ~grow(~mask, pixels)
 
 
+def opened(mask: Mask, pixels: float, margin: float = 0) -> Mask:
+    """The mask without its parts that are thinner than twice `pixels`, and with `margin` around the rest."""
+    return grow(shrink(mask, pixels), pixels + margin)
+
+
 def overlap(first: Mask, second: Mask) -> float:
     """Intersection over union."""
     return float(np.count_nonzero(first & second) / max(1, int(np.count_nonzero(first | second))))

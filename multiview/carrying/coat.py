@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte, Picture
-from editors.pixels.filters import blur, core, fill, grow, luminance, masked_blur, ramp, sample, shrink
+from editors.pixels.filters import blur, core, fill, grow, luminance, masked_blur, opened, ramp, sample, shrink
 from multiview.pictures.geometry import Box
 from multiview.pictures.layers import ViewEdit
 from multiview.running.store import Arrays
@@ -50,7 +50,7 @@ class Coat:
         moments = masked_blur(np.dstack([theirs * ours, theirs * theirs]), solid, 4 * span)
         shown = np.clip(moments[..., 0] / (moments[..., 1] + 2e-4), 0, 1)
         paint = np.dstack([colour * np.exp(-shown * theirs)[..., None], shown])
-        spared = grow(shrink((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2), 2)
+        spared = opened((np.abs(colour - source).max(-1) < _SAME_LEVEL) & solid, 2)
         return cls(box, fill(paint, solid), _reach(edited, tracked, spared, solid))
 
     @classmethod

@@ -11,7 +11,7 @@ from editors.base import Mask, Matte
 from editors.networks.devices import Compute
 from editors.networks.fetching import weights
 from editors.networks.models import Network
-from editors.pixels.filters import grow, resize, shrink, size_of
+from editors.pixels.filters import opened, resize, size_of
 from multiview.finders.continuity import SIDE, Continuity, updated
 from multiview.finders.sam import load_sam2, sam2_pixels
 from multiview.pictures.geometry import Box, reframe
@@ -142,10 +142,10 @@ def _amended(answer: tuple[torch.Tensor, ...], expected: Matte) -> tuple[torch.T
 
 
 def _without_bulk(expected: Matte) -> Matte:
-    """SAM drops a thick part for a reason: it is a look-alike that came out from behind the subject."""
+    """A thick part that SAM drops is most likely a look-alike that came out from behind the subject."""
     own = expected > 0.1
     radius = _THIN * np.sqrt(np.count_nonzero(own))
-    return np.where(grow(shrink(own, radius), radius + 1), np.minimum(expected, 0), expected)
+    return np.where(opened(own, radius, margin=1), np.minimum(expected, 0), expected)
 
 
 def _window_around(box: Box, extent: np.ndarray, limit: tuple[int, int]) -> Box:

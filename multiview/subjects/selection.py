@@ -8,7 +8,7 @@ import numpy as np
 
 from editors.base import Mask, Picture
 from editors.errors import VisCtrlError
-from editors.pixels.filters import blur, grow, overlap, resize, shrink, size_of
+from editors.pixels.filters import blur, grow, opened, overlap, resize, shrink, size_of
 from multiview import models
 from multiview.pictures.geometry import Box, pack_mask, reframe, unpack_mask, without_specks, working_size
 from multiview.pictures.views import Frame, PictureFile, Views
@@ -149,7 +149,7 @@ def without(mask: Mask, taken: Mask) -> Mask:
     rest, box = mask & ~taken, Box.around(taken)
     if not box.is_empty:
         window = box.padded(6 * _SLIVER).clipped(size_of(mask)).slices
-        solid = grow(shrink(rest[window], _SLIVER), _SLIVER + 1)
+        solid = opened(rest[window], _SLIVER, margin=1)
         rest[window] &= solid | ~grow(taken[window], 2 * _SLIVER)
     return rest
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from editors.base import Look, Mask, Reference
-from editors.pixels.filters import grow, resize, shrink
+from editors.pixels.filters import opened, resize, shrink
 from editors.pixels.sheets import KEPT_TINT, sheet, tinted
 from multiview.pictures.layers import ViewEdit, composite, to_frame
 from multiview.pictures.views import Frame
@@ -35,7 +35,7 @@ def kept_of(edit: ViewEdit, opacity: float) -> Mask:
     kept = edit.mask & (opacity > 0)
     if layer := edit.layer:
         kept[layer.box.slices] &= resize(layer.alpha < opacity / 2, layer.box.size)
-    return kept & (grow(shrink(kept, _RIM), _RIM + 1) | shrink(edit.mask, 2 * _RIM))
+    return kept & (opened(kept, _RIM, margin=1) | shrink(edit.mask, 2 * _RIM))
 
 
 def _references(looks: Sequence[Look]) -> list[tuple[str, Frame]]:

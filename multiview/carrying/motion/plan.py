@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from editors.base import Matte
-from editors.pixels.filters import blur, fill, grow, ramp, sample, shrink
+from editors.pixels.filters import blur, fill, grow, opened, ramp, sample
 from multiview.carrying.carrier import Target
 from multiview.carrying.motion.footage import Footage
 from multiview.carrying.motion.links import UNSTRAINED, Link, Strain, chain, worn
@@ -187,4 +187,4 @@ def _settled(trust: Matte, mask: np.ndarray) -> Matte:
     # Patching pinholes, key view after key view, would turn a pattern into gravel.
     trust = fill(trust, mask)
     sure = (blur(trust, crumb / 2) > 0.62) & (trust > 0.02)
-    return blur(grow(shrink(sure, crumb), crumb - 1).astype(np.float32), 0.6)
+    return blur(opened(sure, crumb, margin=-1).astype(np.float32), 0.6)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from editors.base import Mask, Matte
-from editors.pixels.filters import blur, grow, ramp, shrink
+from editors.pixels.filters import blur, grow, opened, ramp, shrink
 from multiview.pictures.views import Frame
 
 _FLARE = 30
@@ -43,7 +43,7 @@ def strangeness(seen: np.ndarray, known: np.ndarray, clear: Mask) -> np.ndarray:
 
 def covered(strange: np.ndarray, paint: Mask, before: Mask) -> Mask:
     """A thing in front comes from outside the paint, or was there `before`. A glint does neither."""
-    solid = grow(shrink(strange[1] > 1, 1), 1)
+    solid = opened(strange[1] > 1, 1)
     near = grow(solid, _SHEEN) | before | (strange[1] > _FRINGE)
     _, labels = cv2.connectedComponents(((strange[0] > _FRINGE) & near).view(np.uint8))
     things = np.intersect1d(labels[solid], labels[~grow(paint, 2) | before])

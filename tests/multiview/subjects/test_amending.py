@@ -14,9 +14,9 @@ from multiview.settings import Settings
 from multiview.subjects import amending
 from multiview.subjects.tracking import mask_in
 from scenes.media.io import open_clip
-from scenes.media.pictures import MediaFiles, read_mask, write_png
+from scenes.media.pictures import MediaFiles, write_png
 from tests.multiview.rendered import render, write_masks
-from tests.multiview.subjects.test_finding import selected, tracked
+from tests.multiview.subjects.test_finding import real, selected, tracked
 
 
 def with_a_ball(count):
@@ -100,5 +100,5 @@ def test_a_spectators_sweater_is_not_taken_for_the_dancers(data):
 
 
 def test_a_look_alike_that_comes_out_from_behind_the_subject_is_let_go(data):
-    masks = tracked(list(open_clip(data / "clips" / "camel.mp4"))[:42], box=(261, 85, 709, 430))
-    assert overlap(masks[40], read_mask(data / "masks/camel/00040.png")) > 0.93
+    frames, truths = real(data, "camel", range(42))
+    assert overlap(tracked(frames, box=(261, 85, 709, 430))[40], truths[40]) > 0.93
